@@ -1,0 +1,141 @@
+"""The command, from a folder of tables to predictions, and its answers to mistakes."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+
+from mvfd_cl2p.data.catalogue import load
+from mvfd_cl2p.models.mvfd import MVFD
+from mvfd_cl2p.models.saving import load_model
+from mvfd_cl2p.workflow import demo
+from mvfd_cl2p.workflow.cli import main
+from mvfd_cl2p.workflow.label_experiment import load_fold, run_classifier
+from mvfd_cl2p.workflow.records import recorded
+
+IDS = ["=1+1", "007", *(f"p{row}" for row in range(58))]
+QUICK = " --set epochs=2 --quiet"
+
+
+def run(command):
+    return main(command.split())
+
+
+def write_study(folder, labels):
+    random, ids = np.random.default_rng(0), pd.Index(IDS, name="patient")
+    folder.mkdir()
+    pd.DataFrame(random.normal(size=(60, 4)), ids, list("abcd")).to_csv(folder / "genes.csv")
+    pd.DataFrame(random.normal(size=(40, 2)), ids[:40], list("ef"))[::-1].to_csv(folder / "scans.csv")
+    if labels:
+        pd.DataFrame(labels, ids).to_csv(folder / "labels.csv")
+
+
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("project")
+    write_study(folder / "study", {"relapse": [0, 1, None] * 20, "@risk": [0, 1] * 30})
+    write_study(folder / "classes", {"state": ["ill", "well"] * 30})
+    write_study(folder / "unlabelled", None)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        assert run("fit study --out study.model --holdout 0" + QUICK) == 0
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def in_project(project, monkeypatch):
+    monkeypatch.chdir(project)
+
+
+def test_predictions_carry_ids_and_label_names_as_text():
+    assert run("predict study.model unlabelled --out out/predictions.csv") == 0
+    table = pd.read_csv("out/predictions.csv", index_col="patient", dtype={"patient": str})
+    assert table.columns.tolist() == ["relapse", "'@risk"]
+    assert table.index.tolist() == ["'=1+1", *IDS[1:]]
+    np.testing.assert_allclose(table, load_model("study.model").predict_proba(load("study").views), atol=1e-6)
+
+
+def test_classes_are_scored_and_decided(capsys):
+    assert run("fit classes --out classes.model --paper --set specific_epochs=1" + QUICK) == 0
+    output = capsys.readouterr().out
+    assert "MVFD.paper(specific_epochs=1, epochs=2), fitted on all 60 rows" in output
+    assert "Held-out scores on 12 rows" in output and "AP" in output
+    assert run("predict classes.model classes --out decided.csv --decide") == 0
+    assert pd.read_csv("decided.csv")["class"].isin(["ill", "well"]).all()
+
+
+@pytest.mark.parametrize(("data", "score"), [("classes", "NMI"), ("study", "AP"), ("unlabelled", "Saved CL2P")])
+def test_cl2p_embeds_with_any_labels(data, score, capsys):
+    assert run(f"fit {data} --out codes.model --method cl2p" + QUICK) == 0
+    assert score in capsys.readouterr().out
+    assert run("embed codes.model study --out codes.csv") == 0
+    expected = load_model("codes.model").transform(load("study").views)
+    np.testing.assert_allclose(pd.read_csv("codes.csv", index_col="patient"), expected, atol=1e-6)
+    assert run("predict codes.model study --out codes.csv") == 1
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("fit absent.mat --out new.model", "absent.mat"),
+        ("fit study --out study", "is a folder"),
+        ("fit study --out study/genes.csv", "is not a model"),
+        ("fit study --out study/genes.csv/model", "Cannot write"),
+        ("fit study --out new.model --set epoch=3", "Did you mean 'epochs'"),
+        ("fit study --out new.model --set epochs=many", "epochs"),
+        ("fit unlabelled --out new.model --method mvfd", "Labels are needed"),
+        ("predict study/genes.csv study --out new.csv", "genes.csv"),
+        ("predict study.model study --out study/genes.csv", "would change the input"),
+        ("predict study.model yeast --out new.csv", "view"),
+        ("embed study.model study --out study.model", "must end in .csv"),
+        ("sweep study/genes.csv --out swept", "is not TOML"),
+        ("report study", "results.csv"),
+    ],
+)
+def test_a_mistake_gets_one_line_and_changes_no_file(command, message, capsys):
+    def files():
+        return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
+
+    before = files()
+    assert run(command) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line and files() == before
+
+
+def test_an_interrupted_fit_is_not_passed_off_as_finished(monkeypatch, capsys):
+    def interrupted_fit(model, *data, fit=MVFD.fit, **options):
+        fit(model, *data, **options).interrupted_ = True
+        return model
+
+    monkeypatch.setattr(MVFD, "fit", interrupted_fit)
+    assert run("fit study --out long.model" + QUICK) == 130
+    assert "long-interrupted.model" in capsys.readouterr().err and not Path("long.model").exists()
+    assert load_model("long-interrupted.model").epochs == 2
+    with pytest.raises(KeyboardInterrupt):
+        run_classifier(load_fold("study", 0, 0, seed=0), "default", {"epochs": 1})
+
+
+def test_help_imports_no_numerical_library():
+    code = "from mvfd_cl2p.workflow.cli import main; main(['fit', '--help'])"
+    result = subprocess.run([sys.executable, "-X", "importtime", "-c", code], capture_output=True, text=True)
+    assert result.returncode == 0 and "--set NAME=VALUE" in result.stdout
+    assert "torch" not in result.stderr and "numpy" not in result.stderr
+
+
+def test_the_demo_prints_baselines_and_leaves_notebooks_with_plots(monkeypatch, capsys):
+    short = {
+        "mvfd": {"settings": {"epochs": 1, "specific_epochs": 1}},
+        "cl2p": {"settings": {"epochs": 1}, "rows": 100},
+    }
+    runs = [(name, title, values | short[name]) for name, title, values in (demo.RUNS[0], demo.RUNS[-1])]
+    monkeypatch.setattr(demo, "RUNS", runs)
+    assert run("demo") == 0
+    output = capsys.readouterr().out
+    assert all(name in output for name in ("MVFD(", "KernelRidge()", "CL2P(", "PCABaseline()"))
+    for path, score in [("mvfd-cl2p-demo/mvfd-yeast.ipynb", "AP"), ("mvfd-cl2p-demo/cl2p-mfeat.ipynb", "NMI")]:
+        assert str(Path(path)) in output and Path(path).read_text(encoding="utf-8").count("image/png") >= 3
+        assert f"{recorded(nbformat.read(path, 4))['scores'][score]:.3f}" in output
