@@ -13,12 +13,12 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from .limits import check_size
-from .variables import read_variables
 from scipy import sparse
 
 from .arrays import Array, dense_rows, row_blocks
 from .dataset import Dataset
+from .limits import check_size
+from .variables import read_variables
 from .views import Views, numbered_names
 
 # %% ../../nbs/data/layouts.ipynb #50be5ecf
@@ -75,7 +75,8 @@ def _count_rows(variables: dict[str, Array]) -> int:
 
     def support(length: int) -> tuple[int, ...]:
         sharing = (sum(length in (array.shape[0], array.shape[-1]) for array in part) for part in (matrices, labels))
-        return *sharing, sum(array.shape[0] == length for array in matrices), length
+        in_a_view = any(length in array.shape and not any(array is other for other in labels) for array in matrices)
+        return in_a_view, *sharing, sum(array.shape[0] == length for array in matrices), length
 
     return max({length for array in variables.values() for length in array.shape if length > 1}, key=support)
 
@@ -256,6 +257,8 @@ def read_arrays(
 ) -> Dataset:
     "The data set in a `.mat` or `.npz` file. `views`, `labels` and `present` name variables that are not evident."
     variables = read_variables(path)
+    if "folds_sample_index{1}" in variables and views is None:
+        raise ValueError(f"{path} holds folds, not data. Load the data beside it, and pass both to read_fold.")
     try:
         arrays, found, mask, ids = _assign_roles(variables, views, labels, present)
         check_size(
