@@ -11,12 +11,11 @@ from importlib import resources
 from pathlib import Path
 from typing import Any, Literal
 
+from .dataset import Dataset
 from .downloads import PathLike, data_folder, obtain
 from .folders import TABLE_SUFFIXES, read_folder
-from .image_sets import IMAGE_SETS, build_image_set
-
-from .dataset import Dataset
 from .folds import TRAIN_SHARE
+from .image_sets import IMAGE_SETS, build_image_set
 from .layouts import read_arrays
 
 # %% ../../nbs/data/catalogue.ipynb #6d357163

@@ -16,11 +16,20 @@ from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
-from .images import IMAGE_SUFFIXES, read_images
-from .tables import MISSING, Table, find_id_column, parse_number, read_ids, read_numbers, value_columns
 
 from .dataset import Dataset
+from .images import IMAGE_SUFFIXES, read_images
 from .limits import check_size
+from mvfd_cl2p.data.tables import (
+    MISSING,
+    Table,
+    as_id,
+    find_id_column,
+    parse_number,
+    read_ids,
+    read_numbers,
+    value_columns,
+)
 from .variables import natural_order
 from .views import Views
 
@@ -99,7 +108,7 @@ def _id_columns(tables: dict[Path, Table], id_column: str | Literal[False] | Non
             return _id_columns(tables, name)
     return found
 
-
+# %% ../../nbs/data/folders.ipynb #d9b518f0
 def _read_classes(table: Table, column: int) -> np.ndarray:
     cells = [None if row[column].lower() in MISSING else row[column] for _, row in table.rows()]
     if not all(re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]0+)?", cell) for cell in cells if cell):
@@ -118,8 +127,17 @@ def _read_labels(table: Table, columns: list[int], decimal: str | None) -> np.nd
         raise ValueError(f"{place}: a label must be 0, 1 or empty, not {matrix[row, column]:g}.")
     return matrix
 
+# %% ../../nbs/data/folders.ipynb #bc214c9f
+def _check_no_gaps(table: Table) -> None:
+    "Without IDs, an empty row could be padding or a missing view, and a wrong guess shifts every row below it."
+    for expected, (line, _) in enumerate(table.rows(), table.line + 1):
+        if line != expected:
+            raise ValueError(f"{table.path}, line {expected} is empty, and there are no IDs. Delete it, or add IDs.")
+
 
 def _from_table(table: Table, id_column: int | None, decimal: str | None, is_labels: bool) -> _Source:
+    if id_column is None:
+        _check_no_gaps(table)
     ids, columns = None if id_column is None else read_ids(table, id_column), value_columns(table, id_column)
     values = (_read_labels if is_labels else read_numbers)(table, columns, decimal)
     return _Source(table.path, ids, values, [table.header[column] for column in columns])
@@ -128,11 +146,11 @@ def _from_table(table: Table, id_column: int | None, decimal: str | None, is_lab
 def _from_images(folder: Path, size: int | tuple[int, int] | None) -> _Source:
     files: dict[str, Path] = {}
     for file in _image_files(folder):
-        if (earlier := files.setdefault(file.relative_to(folder).with_suffix("").as_posix(), file)) != file:
+        if (earlier := files.setdefault(as_id(file.relative_to(folder).with_suffix("").as_posix()), file)) != file:
             raise ValueError(f"{earlier} and {file} have the same ID.")
     return _Source(folder, list(files), read_images(list(files.values()), size))
 
-# %% ../../nbs/data/folders.ipynb #d9b518f0
+# %% ../../nbs/data/folders.ipynb #2a7b23ce
 def _check_spellings(sources: list[_Source]) -> None:
     seen: dict[str, tuple[str, _Source]] = {}
     own_ids = {source.path: set(source.ids or []) for source in sources}
@@ -168,7 +186,7 @@ def _row_ids(views: list[_Source], everything: list[_Source]) -> pd.Index | None
         raise ValueError(f"The views share no ID: they start {starts}. If the tables have none, pass id_column=False.")
     return ids
 
-
+# %% ../../nbs/data/folders.ipynb #8d53c0ef
 def _spread(view: _Source, ids: pd.Index) -> np.ndarray:
     "The view's values at the rows of `ids`."
     if view.ids == ids.tolist():
@@ -212,7 +230,7 @@ def _join(folder: Path, views: dict[str, _Source], ids: pd.Index | None) -> View
     arrays = [view.values if ids is None else _spread(view, ids) for view in sources]
     return Views(arrays, present, list(views), ids, [view.columns for view in sources])
 
-# %% ../../nbs/data/folders.ipynb #c1c6b459
+# %% ../../nbs/data/folders.ipynb #d6199788
 def read_folder(
     folder: Path,
     views: str | Sequence[str] | None = None,

@@ -13,12 +13,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from .missingness import Rate, Seed, draw_present, hide_labels, keep_labels
-from .variables import read_variables
 
 from .arrays import erase_rows
 from .dataset import Dataset
 from .labels import LabelCoding
+from .missingness import Rate, Seed, draw_present, hide_labels, keep_labels
+from .variables import read_variables
 from .views import Views
 
 # %% ../../nbs/data/folds.ipynb #78a407d2

@@ -15,12 +15,12 @@ import zlib
 from pathlib import Path
 
 import numpy as np
-from .downloads import DOWNLOADS, obtain
-from .images import ImageFile, read_images
 from PIL import Image, ImageEnhance
 from scipy import ndimage
 
 from .dataset import Dataset
+from .downloads import DOWNLOADS, obtain
+from .images import ImageFile, read_images
 from .limits import check_size
 from .variables import natural_order
 

@@ -53,9 +53,9 @@ def _pixels(file: ImageFile, mode: str, size: tuple[int, int] | None) -> np.ndar
             image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
         image = Image.fromarray(np.asarray(image, _DEPTHS[mode])) if mode == "I;16" else image.convert(mode)
         image = image.resize(size[::-1], Image.Resampling.BILINEAR) if size else image
-        return np.atleast_3d(image).transpose(2, 0, 1)
+        return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
-
+# %% ../../nbs/data/images.ipynb #c53550ba
 def read_images(files: Sequence[ImageFile], size: int | tuple[int, int] | None = None) -> np.ndarray:
     "The images as n x C x H x W, resized to `size` (a side, or height and width) if it is given."
     mode, shape = _common_mode(files), (size, size) if isinstance(size, int) else size

@@ -6,7 +6,10 @@
 __all__ = ['read_arrays']
 
 # %% ../../nbs/data/layouts.ipynb #aa797c5b
+import math
 import re
+import warnings
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -27,6 +30,7 @@ def _is_vector(array: Array) -> bool:
 
 
 def _dense(array: Array) -> np.ndarray:
+    check_size("a variable", bytes=math.prod(array.shape) * array.dtype.itemsize)
     return array.toarray() if sparse.issparse(array) else array
 
 
@@ -49,7 +53,7 @@ def _count_codes(array: Array) -> int:
 
 
 def _could_be_labels(array: Array) -> bool:
-    return 0 < _count_codes(array) < max(array.shape) or _is_flags(array)
+    return 0 < _count_codes(array) <= max(array.shape) / 2 or _is_flags(array)
 
 
 def _last_name(name: str) -> str:
@@ -91,7 +95,7 @@ def _rows_first(variables: dict[str, Array], rows: int) -> dict[str, Array]:
             found[name] = array.T if array.ndim == 2 else np.moveaxis(array, -1, 0)
         elif array.shape[0] == rows:
             found[name] = array
-    return found
+    return {name: sparse.csr_array(array) if sparse.issparse(array) else array for name, array in found.items()}
 
 
 class _Ambiguous(ValueError):
@@ -109,10 +113,12 @@ def _check_nothing_is_dropped(variables: dict[str, Array], fitting: dict[str, Ar
 # %% ../../nbs/data/layouts.ipynb #e6ae391b
 def _likely_views(pool: dict[str, Array]) -> list[str]:
     "The members of cells, or else all but the lone vectors of classes, IDs or row numbers."
-    families = [_family(name) for name in pool]
+    families = Counter(map(_family, pool))
     numeric = [name for name, array in pool.items() if array.dtype.kind != "U"]
-    loose = [name for name in numeric if not _count_codes(pool[name]) or families.count(_family(name)) > 1]
-    return [name for name in numeric if "{" in name] or loose
+    measured = {_family(name) for name in numeric if not _count_codes(pool[name])}
+    in_cells = [name for name in numeric if "{" in name and _family(name) in measured]
+    loose = [name for name in numeric if "{" not in name]
+    return in_cells or [name for name in loose if _family(name) in measured or families[_family(name)] > 1]
 
 
 def _empty_rows(array: Array) -> np.ndarray:
@@ -133,16 +139,24 @@ def _take_mask(pool: dict[str, Array], views: list[str]) -> np.ndarray | None:
             return filled if agrees else flags
     return None
 
+# %% ../../nbs/data/layouts.ipynb #e4e62a06
+def _same_labels(array: Array, labels: np.ndarray | None) -> bool:
+    if labels is None or math.prod(array.shape) != labels.size:
+        return False
+    return np.array_equal(
+        _dense(array).ravel(), labels.ravel(), equal_nan="U" not in array.dtype.kind + labels.dtype.kind
+    )
+
 
 def _take_labels(pool: dict[str, Array], names: list[str]) -> np.ndarray | None:
     "Remove `names` from `pool`, and return the labels that they all hold."
     arrays = [_dense(pool.pop(name)) for name in names]
-    if not all(pd.DataFrame(array).equals(pd.DataFrame(arrays[0])) for array in arrays[1:]):
+    if not all(_same_labels(array, arrays[0]) for array in arrays[1:]):
         raise _Ambiguous(f"the labels could be any of {names[:10]}")
     return (arrays[0].ravel() if _is_vector(arrays[0]) else arrays[0]) if arrays else None
 
 
-def _find_views(pool: dict[str, Array], labels_known: bool) -> list[str]:
+def _find_views(pool: dict[str, Array], labels: np.ndarray | None, labels_known: bool) -> list[str]:
     views = _likely_views(pool)
     if not views:
         raise _Ambiguous("no variable looks like a view")
@@ -152,11 +166,13 @@ def _find_views(pool: dict[str, Array], labels_known: bool) -> list[str]:
         raise _Ambiguous(f"the views could be in any of {sorted({*families, *rivals})}")
     doubtful = [name for name in views if _could_be_labels(pool[name])]
     doubtful = [name for name in doubtful if in_cell or families.count(_family(name)) == 1]
-    if not labels_known and 0 < len(doubtful) < len(views):
-        raise _Ambiguous(f"{doubtful[0]} could be a view or the labels")
+    if labels_known:
+        doubtful = [name for name in doubtful if _same_labels(pool[name], labels)]
+    if doubtful and len(views) > 1:
+        raise _Ambiguous(f"{doubtful[-1]} could be a view or the labels")
     return views
 
-# %% ../../nbs/data/layouts.ipynb #466e78e3
+# %% ../../nbs/data/layouts.ipynb #2571a039
 def _expand(variables: dict[str, Array], chosen: Any) -> list[str]:
     "The variables that a user named, with cells and structs opened."
     names = []
@@ -175,7 +191,6 @@ def _fitting_variables(variables: dict[str, Array], views: list[str], others: li
     if not deciding:
         raise _Ambiguous("no variable looks like a view")
     rows = _count_rows(deciding)
-    check_size("it", rows=rows)
     fitting = _rows_first(usable, rows)
     if unfit := [name for name in views + others if name not in fitting]:
         raise _Ambiguous(f"the row counts are unequal: {unfit[0]} lacks the {rows} rows of {next(iter(fitting))}")
@@ -185,7 +200,7 @@ def _fitting_variables(variables: dict[str, Array], views: list[str], others: li
         )
     return fitting
 
-
+# %% ../../nbs/data/layouts.ipynb #92e1808c
 def _assign_roles(variables: dict[str, Array], views: Any, labels: Any, present: Any) -> tuple[dict, Any, Any, Any]:
     "The views by variable name, the labels, the mask of present views and the IDs."
     view_names, label_names, mask_names = (_expand(variables, chosen) for chosen in (views, labels, present))
@@ -201,23 +216,25 @@ def _assign_roles(variables: dict[str, Array], views: Any, labels: Any, present:
     if labels is None and found is None:
         taken = view_names or _likely_views(pool)
         found = _take_labels(pool, [name for name in pool if name not in taken and _could_be_labels(pool[name])])
-    view_names = view_names or _find_views(pool, labels is not None or found is not None)
+    view_names = view_names or _find_views(pool, found, labels is not None or found is not None)
     arrays = {name: pool.pop(name) for name in view_names if name in pool}
-    return arrays, found, mask, _find_ids(pool)
+    ids = _take_ids(pool)
+    if views is None and (unread := [name for name, array in pool.items() if array.dtype.kind != "U"]):
+        warnings.warn(f"{unread} are not read. To make one a view, name all the views with views=.", stacklevel=2)
+    return arrays, found, mask, ids
 
 
-def _find_ids(pool: dict[str, Array]) -> np.ndarray | None:
+def _take_ids(pool: dict[str, Array]) -> np.ndarray | None:
     for name, array in pool.items():
         called_ids = re.search(r"(^|_)ids?$", _last_name(name), re.IGNORECASE)
         if (called_ids or array.dtype.kind == "U") and _count_codes(array) == array.shape[0]:
-            return _dense(array).ravel()
+            return _dense(pool.pop(name)).ravel()
     return None
 
-# %% ../../nbs/data/layouts.ipynb #3e2ef51b
+# %% ../../nbs/data/layouts.ipynb #8cfbdb2d
 def _compact(array: Array) -> Array:
     if sparse.issparse(array):
-        array.check_format()  # SciPy trusts a file's indices, and crashes on damaged ones
-        return sparse.csr_array(array)
+        return array
     blocks = (array[rows] for rows in row_blocks(array, np.arange(len(array))))
     with np.errstate(over="ignore"):
         narrow = array.dtype == np.float64 and all(
@@ -248,7 +265,7 @@ def _ask(path: Path, variables: dict[str, Array], reason: _Ambiguous) -> ValueEr
         f"load(path, views={views}, labels={labels[0] if labels else False!r}); labels=False means none."
     )
 
-# %% ../../nbs/data/layouts.ipynb #2571a039
+# %% ../../nbs/data/layouts.ipynb #ca3a5c27
 def read_arrays(
     path: Path,
     views: str | Sequence[str] | None = None,

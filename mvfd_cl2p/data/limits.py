@@ -6,7 +6,14 @@
 __all__ = ['LIMITS', 'check_size']
 
 # %% ../../nbs/data/limits.ipynb #30605803
-LIMITS = {"bytes": 16 * 2**30, "rows": 10_000_000, "columns": 2_000_000, "views": 100, "pixels": 80_000_000}
+LIMITS = {
+    "bytes": 16 * 2**30,
+    "rows": 10_000_000,
+    "columns": 2_000_000,
+    "views": 100,
+    "variables": 1000,
+    "pixels": 80_000_000,
+}
 
 
 def check_size(source: object, **sizes: int) -> None:

@@ -130,7 +130,7 @@ def _kept_by_row(
     lost = _proposed_losses(present, mechanism, weights, random) if present.shape[1] > 1 else present
     able = lost.any(axis=1) & (present & ~lost).any(axis=1)
     if count > able.sum():
-        raise ValueError(f"A rate of {rate} is impossible: only {able.sum()} of {len(able)} rows can spare a view.")
+        raise ValueError(f"A rate of {rate!s} is impossible: only {able.sum()} of {len(able)} rows can spare a view.")
     return present & ~(lost & _lowest(random.random(len(able)), able, count)[:, None])
 
 # %% ../../nbs/data/missingness.ipynb #aa490543

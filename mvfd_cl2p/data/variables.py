@@ -17,10 +17,10 @@ from typing import Any
 
 import h5py
 import numpy as np
-from .limits import check_size
 from scipy import io, sparse
 
 from .arrays import Array
+from .limits import check_size
 
 # %% ../../nbs/data/variables.ipynb #10cd0486
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, Array]]:
@@ -36,6 +36,8 @@ def _flatten(name: str, value: Any) -> Iterator[tuple[str, Array]]:
             for number, member in enumerate(value, 1):
                 yield from _flatten(f"{name}{{{number}}}", member)
     elif 0 not in value.shape:
+        if hasattr(value, "check_format"):
+            value.check_format()  # SciPy trusts a sparse matrix's indices, and crashes on damaged ones
         yield name, value
 
 
@@ -44,6 +46,9 @@ def natural_order(name: str) -> list[Any]:
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
 
 # %% ../../nbs/data/variables.ipynb #37bad231
+_OBJECT = "it holds a MATLAB object, such as a table or a string. Save matrices, and cells of char"
+
+
 def _unpacked_bytes(path: Path) -> int:
     total, compressed = 0, 15
     with path.open("rb") as file:
@@ -62,7 +67,7 @@ def _unpacked_bytes(path: Path) -> int:
 
 def _from_scipy(value: Any) -> Any:
     if isinstance(value, io.matlab.MatlabOpaque):
-        raise ValueError("it holds a MATLAB object, such as a table or a string. Save matrices and cells of char")
+        raise ValueError(_OBJECT)
     if value.dtype.names:
         records = [{field: _from_scipy(record[field]) for field in value.dtype.names} for record in value.ravel("F")]
         return records[0] if len(records) == 1 else records
@@ -79,7 +84,7 @@ def _read_matlab(path: Path) -> dict[str, Any]:
 # %% ../../nbs/data/variables.ipynb #191d11a3
 def _from_hdf5(node: Any) -> Any:
     if "MATLAB_object_decode" in node.attrs:
-        raise ValueError("it holds a MATLAB object, such as a table or a string. Save matrices and cells of char")
+        raise ValueError(_OBJECT)
     if "MATLAB_sparse" in node.attrs:
         shape = int(node.attrs["MATLAB_sparse"]), len(node["jc"]) - 1
         parts = tuple(node[part][()].ravel() for part in ("data", "ir", "jc") if part in node)
@@ -119,7 +124,7 @@ def _read_npz(path: Path) -> dict[str, Any]:
         check_size("it", bytes=sum(_declared_bytes(archive, member) for member in archive.namelist()))
     with np.load(path, allow_pickle=False) as arrays:
         if {"format", "shape", "data"} <= set(arrays):
-            return {"X": sparse.csr_array(sparse.load_npz(path))}
+            return {"X": sparse.load_npz(path)}
         return {name: array.astype(str) if array.dtype.kind == "S" else array for name, array in arrays.items()}
 
 
@@ -129,6 +134,9 @@ def read_variables(path: Path) -> dict[str, Array]:
         raise FileNotFoundError(f"There is no file {path}.")
     try:
         read = _read_npz if path.suffix.lower() == ".npz" else _read_hdf5 if h5py.is_hdf5(path) else _read_matlab
-        return dict(_flatten("", read(path)))
+        variables = dict(_flatten("", read(path)))
+        longest = max((length for array in variables.values() for length in array.shape), default=0)
+        check_size("it", variables=len(variables), rows=longest)
+        return variables
     except Exception as error:  # on a damaged file, the three libraries raise almost any kind
         raise ValueError(f"Cannot read {path} as a {path.suffix} file: {error}") from error

@@ -31,6 +31,9 @@ def _assignment(text: str) -> tuple[str, Any]:
     return name.strip(), _value(value.strip())
 
 
+_ASSIGNMENTS: dict[str, Any] = {"type": _assignment, "action": "append", "default": [], "metavar": "NAME=VALUE"}
+
+
 def _share(text: str) -> float:
     if not isinstance(share := _value(text), int | float) or not 0 <= share < 1:
         raise argparse.ArgumentTypeError(f"give a share from 0 to below 1, not {text!r}")
@@ -40,7 +43,7 @@ def _share(text: str) -> float:
 def _load(options: argparse.Namespace) -> Any:
     from mvfd_cl2p.data.catalogue import load
 
-    return load(options.data, views=options.views, labels=options.labels)
+    return load(options.data, views=options.views, labels=options.labels, **dict(options.read))
 
 
 def _fit(options: argparse.Namespace) -> None:
@@ -65,7 +68,7 @@ def _apply(options: argparse.Namespace) -> None:
 
     from mvfd_cl2p.workflow import files
 
-    files.check_table_path(options.out, options.model, options.data)
+    files.check_table_path(options.out, options.data, options.model)
     model, data = load_model(options.model), _load(options)
     if options.command == "predict":
         files.write_predictions(model, data, options.out, options.decide)
@@ -79,6 +82,7 @@ def _add_data_arguments(parser: argparse.ArgumentParser, out: str) -> None:
     parser.add_argument("--out", type=Path, required=True, help=out)
     parser.add_argument("--views", nargs="+", metavar="NAME", help="the variables or tables that are views")
     parser.add_argument("--labels", metavar="NAME", help="the variable or table that holds the labels")
+    parser.add_argument("--read", **_ASSIGNMENTS, help="another argument of load, such as id_column=ID or split=test")
 
 
 def _add_fit(parser: argparse.ArgumentParser) -> None:
@@ -86,7 +90,7 @@ def _add_fit(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--method", choices=["mvfd", "cl2p"], help="default: mvfd if there are labels, else cl2p")
     add("--paper", dest="preset", action="store_const", const="paper", default="default", help="the paper's settings")
-    add("--set", type=_assignment, action="append", default=[], metavar="NAME=VALUE", help="an estimator parameter")
+    add("--set", **_ASSIGNMENTS, help="an estimator parameter")
     add("--seed", type=int, default=0, help="default: 0")
     add("--holdout", type=_share, default=0.2, help="share of labelled rows that a second fit is scored on (0.2); or 0")
     add("--quiet", action="store_true", help="show no progress bars")
@@ -135,7 +139,7 @@ def _add_sweep(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, required=True, help="the sweep's folder; finished runs in it are kept")
     add("--jobs", type=int, default=1, help="runs at a time on this machine (1)")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask scheduler's workers")
-    add("--only", type=_assignment, action="append", default=[], metavar="NAME=VALUE", help="run only such points")
+    add("--only", **_ASSIGNMENTS, help="run only such points")
 
 
 def _add_report(parser: argparse.ArgumentParser) -> None:

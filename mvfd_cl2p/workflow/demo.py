@@ -12,11 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from .sweep import SweepError
 
 from .executors import on_this_machine
 from .running import Task
 from .specs import experiment_path
+from .sweep import SweepError
 from .tables import write_text
 
 # %% ../../nbs/workflow/demo.ipynb #411d5cb2

@@ -14,11 +14,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from ..models.saving import load_model
-from .label_experiment import classifier_scores
 from sklearn.base import clone
 
+from ..data.catalogue import NAMES, locate
 from ..data.dataset import Dataset
 from ..evaluation.representation import representation_scores
+from .label_experiment import classifier_scores
 from .methods import fit_fully, make_model
 from .tables import write_csv
 
@@ -43,15 +44,15 @@ def check_model_path(out: Path) -> None:
         raise ValueError(f"{out} exists and is not a model, so it is left as it is. Choose another name.") from error
 
 
-def check_table_path(out: Path, *inputs: str | Path) -> None:
-    "Refuse a path that cannot be written, is not a CSV file's, or is one of the `inputs` or directly in one."
+def check_table_path(out: Path, source: str, model: Path) -> None:
+    "Refuse a path that cannot be written, is not a CSV file's, or is the model, the data or directly in it."
     _check_writable(out)
     if out.suffix.lower() != ".csv":
         raise ValueError(f"The output is a CSV file, so its name must end in .csv: not {out}.")
     targets = [path for path in (out, out.parent, out.resolve().parent) if path.exists()]
-    for source in map(Path, inputs):
-        if source.exists() and any(map(source.samefile, targets)):
-            raise ValueError(f"The output {out} would change the input {source}. Write it elsewhere.")
+    for path in [model] if source.lower() in NAMES else [model, locate(source)]:
+        if path.exists() and any(map(path.samefile, targets)):
+            raise ValueError(f"The output {out} would change the input {path}. Write it elsewhere.")
 
 # %% ../../nbs/workflow/files.ipynb #ddb1f9ca
 def _named_labels(data: Dataset) -> Any:

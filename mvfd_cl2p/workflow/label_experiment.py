@@ -10,13 +10,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from .outcomes import Outcome, prefixed
 
 from ..data.catalogue import fold_path, load
 from ..data.dataset import Dataset
 from ..data.folds import Fold, make_fold, read_fold
 from ..evaluation.multilabel import multilabel_scores
 from .methods import fit_fully, make_model
+from .outcomes import Outcome, prefixed
 from .records import measure
 
 # %% ../../nbs/workflow/label_experiment.ipynb #b0ebe3cb

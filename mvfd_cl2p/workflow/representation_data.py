@@ -14,13 +14,14 @@ import numpy as np
 
 from ..data.catalogue import load
 from ..data.dataset import Dataset
+from ..data.image_sets import IMAGE_SETS
 from ..data.missingness import hide_labels, hide_views
 from ..data.views import Views
 from .methods import check_names
 
 # %% ../../nbs/workflow/representation_data.ipynb #0ba1884d
 def _has_splits(dataset: str) -> bool:
-    return dataset.startswith(("edge-", "multi-"))
+    return dataset.lower() in IMAGE_SETS
 
 
 def _split(dataset: str, protocol: str, seed: int) -> tuple[Dataset, Dataset | None]:

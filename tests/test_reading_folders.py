@@ -1,0 +1,207 @@
+"""Folders of tables and images, as people and spreadsheets save them."""
+
+import csv
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from PIL import Image
+
+from mvfd_cl2p.data.catalogue import load
+from mvfd_cl2p.data.limits import LIMITS
+
+BLOOD = "id,iron,cells\n007,0.5,1200\nJosé,-2,\n"
+
+
+def write(folder, **tables):
+    for name, text in tables.items():
+        (folder / f"{name}.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return folder
+
+
+def save_image(path, colour, mode="L", size=(4, 4), **options):
+    path.parent.mkdir(exist_ok=True)
+    Image.new(mode, size, colour).save(path, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + BLOOD.replace("\n", "\r\n"),
+        BLOOD.replace(",", "\t"),
+        BLOOD.replace(",", " , "),
+        BLOOD.replace("\n", ",,\n,,,,\n\n"),
+        BLOOD.replace("é", "e\u0301"),
+        "Blood tests, March\n\n" + BLOOD,
+        "sep=;\nid;iron;cells\n007;0,5;1.200\nJosé;-2;#N/A\n",
+        'id,iron,cells\n007,"0,5",1 200\nJosé,\N{MINUS SIGN}2,NA\n',
+        'id,iron,cells\n007,0.5,"1,200"\nJosé,-2,\n',
+        '"iron","cells"\n"007",0.5,1200\n"José",-2,NA\n',
+        ",iron,cells\n007,0.5,1200\nJosé,-2,\n",
+        ",id,iron,cells\n0,007,0.5,1200\n1,José,-2,\n",
+        "iron,cells,patient_id\n0.5,1200,007\n-2,,José\n",
+    ],
+)
+def test_tables_as_they_are_saved_give_the_clean_result(tmp_path, text):
+    data = load(write(tmp_path, blood=text))
+    assert data.views.ids.tolist() == ["007", "José"] and data.views.columns == [["iron", "cells"]]
+    np.testing.assert_array_equal(data.views.arrays[0], [[0.5, 1200], [-2, np.nan]])
+    assert data.labels is None
+
+
+@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@given(
+    st.dictionaries(
+        st.text('07ab=é ,;"', min_size=1, max_size=5).map(str.strip).filter(bool),
+        st.tuples(*[st.floats(allow_infinity=False, allow_nan=False)] * 2),
+        min_size=1,
+        max_size=30,
+    ),
+    st.sampled_from(",;\t"),
+    st.sampled_from(".,"),
+    st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_written_table_is_read_back_exactly(rows, separator, decimal, quoting):
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter=separator, quoting=quoting)
+    writer.writerow(["id", "a", "b"])
+    writer.writerows([name, *(f"{value:.17e}".replace(".", decimal) for value in row)] for name, row in rows.items())
+    with tempfile.TemporaryDirectory() as folder:
+        views = load(write(Path(folder), blood=text.getvalue())).views
+    assert dict(zip(views.ids, map(tuple, views.arrays[0]))) == rows
+
+
+@pytest.mark.parametrize(
+    ("tables", "cause"),
+    [
+        ({"blood": BLOOD + "007,1,1\n"}, "blood.csv, line 4, column 'id': duplicate ID '007', as on line 2"),
+        ({"blood": BLOOD + "9,low,1\n"}, "blood.csv, line 4, column 'iron': 'low'"),
+        ({"blood": BLOOD + "9,1,inf\n"}, "line 4, column 'cells': 'inf'"),
+        ({"blood": BLOOD + '9,"1,5",1\n'}, "line 4, column 'iron': '1,5'"),
+        ({"blood": BLOOD + "9,1,5,1\n"}, "line 4 has 4 cells"),
+        ({"blood": BLOOD + "9,1"}, "line 4 has 2 cells"),
+        ({"blood": BLOOD + '"9,1,1\n'}, "quote"),
+        ({"blood": BLOOD + ",1,1\n"}, "line 4, column 'id': the ID is empty"),
+        ({"blood": BLOOD + "Total,1,1\n"}, "not a sample"),
+        ({"blood": BLOOD + "9,,\n"}, r"ID 9\) has no view"),
+        ({"blood": "id;cells\n1;1.200\n"}, "decimals or thousands"),
+        ({"blood": "id,a,a\n1,2,3\n"}, "'a' appears more than once"),
+        ({"blood": "id,,b\n1,2,3\n"}, "column 2 has values but no name"),
+        ({"blood": "ann,1,2\nbo,3,4\n"}, "expected a header"),
+        ({"blood": "iron\n1,5\n2,5\n"}, "expected a header"),
+        ({"blood": BLOOD.encode("cp1252")}, "not UTF-8"),
+        ({"blood": BLOOD.encode("utf-16")}, "not UTF-8"),
+        ({"blood": "\n"}, "is empty"),
+        ({"blood": "id,iron\n"}, "no rows"),
+        ({"labels": BLOOD}, "has no view"),
+        ({"blood": BLOOD, "genes": "id,a\n7,1\nJosé,2\n"}, "'007' in .* is written '7'"),
+        ({"blood": BLOOD, "genes": "id,a\nx,1\n"}, "share no ID"),
+        ({"blood": BLOOD, "genes": "a,b\n0.5,1\n0.7,2\n"}, "genes.csv has none"),
+        ({"a": "x,y\n0.5,1\n0.7,2\n", "b": "z,w\n0.5,1\n"}, "unequal row counts"),
+        ({"a": "x,y\n0.5,1\n,\n0.7,2\n", "b": "z,w\n,\n0.5,1\n0.1,1\n"}, "line 3 is empty, and there are no IDs"),
+        ({"blood": BLOOD, "labels": "id,a,b\n007,1,2\n"}, "labels.csv, line 2, column 'b': a label must be"),
+        ({"blood": BLOOD, "labels": "id,a,b\n007,-1,0\n"}, "mix -1 and 0"),
+        ({"blood": BLOOD, "labels": "id,a,b\nx,1,0\n"}, "shares no ID"),
+        ({"blood": BLOOD, "labels": "José,ill\n007,well\n"}, "has no header"),
+    ],
+)
+def test_faults_are_named(tmp_path, tables, cause):
+    with pytest.raises(ValueError, match=cause):
+        load(write(tmp_path, **tables))
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("id,state\nJosé,ill\n007,\n", [None, "ill"]),
+        ("id,grade\nJosé,3\n007,1\n", [1, 3]),
+        ("id,grade\nJosé,3.0\n", [None, 3]),
+        ("id,code\nJosé,01\n007,1\n", ["1", "01"]),
+        ("id,a,=b\nJosé,TRUE,\n007,no,1\n", [[0, 1], [1, None]]),
+    ],
+)
+def test_labels_are_matched_by_id(tmp_path, text, labels):
+    data = load(write(tmp_path, blood=BLOOD, labels=text))
+    assert np.where(pd.isna(data.labels), None, data.labels).tolist() == labels
+    assert data.label_names == (["a", "=b"] if data.labels.ndim == 2 else None)
+    assert load(tmp_path, labels=False).labels is None
+
+
+def test_views_are_matched_by_id_and_can_be_chosen(tmp_path):
+    write(tmp_path, a="case,x\n11,0.1\n12,0.2\n", b="y,case\n0.3,13\n0.4,11\n", outcome="case,z\n12,ill\n14,ill\n")
+    with pytest.warns(UserWarning, match="'14', have no view"):
+        data = load(tmp_path, labels="outcome")
+    assert data.views.ids.tolist() == ["11", "12", "13"] and data.labels[1] == "ill"
+    np.testing.assert_array_equal(np.hstack(data.views.arrays), [[0.1, 0.4], [0.2, np.nan], [np.nan, 0.3]])
+    assert load(tmp_path, views=["b.csv"], id_column="case").views.ids.tolist() == ["13", "11"]
+    assert load(tmp_path / "a.csv").views.names == ["a"]
+
+
+def test_tables_without_ids_are_matched_by_position(tmp_path):
+    data = load(write(tmp_path, a="0,1\n0.5,1\n0.7,2\n", b="z\n5\n6\n", labels="class\nill\nwell\n"))
+    assert data.views.ids is None and np.hstack(data.views.arrays).tolist() == [[0.5, 1, 5], [0.7, 2, 6]]
+    assert data.labels.tolist() == ["ill", "well"]
+
+
+def test_stray_files_are_passed_over_or_reported(tmp_path):
+    write(tmp_path, **{"blood": BLOOD, "._blood": b"\xff", "~$blood": b"\xff"})
+    (tmp_path / "genes.xlsx").touch()
+    with pytest.warns(UserWarning, match="genes.xlsx"):
+        assert load(tmp_path).views.names == ["blood"]
+    (tmp_path / "blood.tsv").touch()
+    with pytest.raises(ValueError, match="would both be 'blood'"):
+        load(tmp_path)
+
+
+def test_images_are_matched_by_file_name(tmp_path):
+    save_image(tmp_path / "front" / "10.png", 10)
+    save_image(tmp_path / "front" / "9.PNG", 9)
+    save_image(tmp_path / "side" / "10.bmp", (1, 2, 3), "RGB")
+    save_image(tmp_path / "side" / "11.png", (0, 0, 0, 0), "RGBA")
+    save_image(tmp_path / "xray" / "9.tif", 40_000, "I;16")
+    (tmp_path / "front" / "._9.png").touch()
+    data = load(write(tmp_path, labels="file,kind\n11.png,c\n10.png,b\n9.png,a\n"))
+    front, side, xray = (array[:, :, 0, 0].tolist() for array in data.views.arrays)
+
+    assert data.views.ids.tolist() == ["9", "10", "11"] and data.labels.tolist() == ["a", "b", "c"]
+    assert data.views.present.tolist() == [[1, 0, 1], [1, 1, 0], [0, 1, 0]]
+    assert (front[:2], side[1:], xray[0]) == ([[9], [10]], [[1, 2, 3], [255] * 3], [40_000])
+    assert [array.dtype for array in data.views.arrays] == [np.uint8, np.uint8, np.uint16]
+    assert load(tmp_path, image_size=(2, 3)).views.arrays[2].shape == (3, 1, 2, 3)
+
+
+def test_a_photo_is_turned_upright(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # orientation: a quarter turn
+    save_image(tmp_path / "photos" / "a.jpg", 0, size=(8, 4), exif=exif)
+    assert load(tmp_path).views.arrays[0].shape == (1, 1, 8, 4)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda folder: save_image(folder / "b.png", 0, size=(5, 5)), "differ in size"),
+        (lambda folder: save_image(folder / "b.png", 0, "I;16"), "differ in bit depth"),
+        (lambda folder: save_image(folder / "a.jpg", 0), "same ID"),
+        (lambda folder: save_image(folder / "b.tif", 0, append_images=[Image.new("L", (4, 4))]), "several frames"),
+        (lambda folder: (folder / "b.png").write_bytes((folder / "a.png").read_bytes()[:45]), "Cannot read.*b.png"),
+        (lambda folder: (folder / "b.pgm").write_bytes(b"P5 9000 9000 255 "), "pixels, past the limit"),
+    ],
+)
+def test_faults_in_images_are_named(tmp_path, spoil, cause):
+    save_image(tmp_path / "scans" / "a.png", 0)
+    spoil(tmp_path / "scans")
+    with pytest.raises(ValueError, match=cause):
+        load(tmp_path)
+
+
+@pytest.mark.parametrize("unit", ["bytes", "rows", "columns", "views"])
+def test_folders_past_a_limit_are_refused(tmp_path, monkeypatch, unit):
+    monkeypatch.setitem(LIMITS, unit, 1)
+    with pytest.raises(ValueError, match=f"{unit}, past the limit"):
+        load(write(tmp_path, blood=BLOOD, genes=BLOOD))
