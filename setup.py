@@ -20,12 +20,14 @@ setup(
     license="Apache-2.0",
     python_requires=">=" + settings["min_python"],
     install_requires=settings["requirements"].split(),
-    extras_require={"dev": settings["dev_requirements"].split()},
+    extras_require={extra: settings[f"{extra}_requirements"].split() for extra in ("dask", "dev")},
     entry_points={"console_scripts": settings["console_scripts"].split()},
     packages=[*find_packages(include=["mvfd_cl2p*"]), "mvfd_cl2p.experiments"],
     package_dir={"mvfd_cl2p.experiments": "nbs/experiments"},
+    include_package_data=False,
     package_data={
-        "mvfd_cl2p": ["py.typed", "data/embedded/*"],
+        "mvfd_cl2p": ["py.typed"],
+        "mvfd_cl2p.data": ["embedded/*"],
         "mvfd_cl2p.experiments": ["*.ipynb"],
     },
 )
