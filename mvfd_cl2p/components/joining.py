@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['agreement', 'Joiner']
 
-# %% ../../nbs/components/joining.ipynb #87fba9a1
+# %% ../../nbs/components/joining.ipynb #4082e486
 from itertools import combinations
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# %% ../../nbs/components/joining.ipynb #d9f08c9a
+# %% ../../nbs/components/joining.ipynb #7d76ab35
 def agreement(specific: Tensor, present: Tensor) -> float:
     "The correlation between two views' row-by-row similarities, averaged over pairs of views; 0.5 if there is no pair."
     correlations = []
@@ -24,7 +24,7 @@ def agreement(specific: Tensor, present: Tensor) -> float:
             correlations.append((directions @ directions.mT)[:, first, second].corrcoef()[0, 1].nan_to_num())
     return max(0.0, float(torch.stack(correlations).mean())) if correlations else 0.5
 
-# %% ../../nbs/components/joining.ipynb #85c358ff
+# %% ../../nbs/components/joining.ipynb #38284889
 class Joiner(nn.Module):
     centre: Tensor
     scale: Tensor

@@ -1,0 +1,106 @@
+# `make docs` renders nbs/, which links to this file, so paths start there. Pages show their saved outputs.
+project:
+  type: website
+  output-dir: _docs
+  render: ["**/*.ipynb"]
+  resources: [site/katex/]
+
+execute:
+  enabled: false
+
+filters: [site/notebooks.lua]
+
+format:
+  html:
+    theme: [cosmo, site/theme.scss]
+    toc: true
+    highlight-style: github
+    html-math-method:
+      method: katex
+      url: /site/katex/
+
+website:
+  title: mvfd_cl2p
+  page-navigation: true
+  search:
+    location: sidebar
+    type: overlay
+  sidebar:
+    style: docked
+    collapse-level: 1
+    contents:
+      - text: Quick start
+        href: index.ipynb
+      - guides/notation.ipynb
+      - section: MVFD
+        contents:
+          - guides/mvfd.ipynb
+          - components/fusion.ipynb
+          - components/masking.ipynb
+          - components/reconstruction.ipynb
+          - components/cross_view_prediction.ipynb
+          - components/semantic_contrast.ipynb
+          - components/label_loss.ipynb
+          - components/graph_disentangling.ipynb
+          - components/star_fusion.ipynb
+          - components/distillation.ipynb
+          - models/mvfd_network.ipynb
+          - models/mvfd_two_stage.ipynb
+          - models/mvfd_one_stage.ipynb
+          - models/mvfd.ipynb
+          - experiments/mvfd.ipynb
+      - section: CL2P
+        contents:
+          - guides/cl2p.ipynb
+          - components/gaussian.ipynb
+          - components/experts.ipynb
+          - components/vamp_prior.ipynb
+          - components/club.ipynb
+          - components/curriculum.ipynb
+          - components/contrast.ipynb
+          - components/descriptors.ipynb
+          - components/neighbours.ipynb
+          - models/cl2p_partners.ipynb
+          - components/joining.ipynb
+          - models/cl2p_network.ipynb
+          - models/cl2p_curriculum.ipynb
+          - models/cl2p.ipynb
+          - experiments/cl2p.ipynb
+      - guides/own_data.ipynb
+      - guides/sweeps.ipynb
+      - section: Results
+        contents:
+          - results/mvfd_main.ipynb
+          - results/mvfd_studies.ipynb
+          - results/cl2p_main.ipynb
+          - results/cl2p_studies.ipynb
+          - guides/benchmark.ipynb
+      - guides/defaults.ipynb
+      - guides/departures.ipynb
+      - guides/reference.ipynb
+      - guides/extending.ipynb
+      - section: The rest of the library
+        contents:
+          - section: Data
+            contents: data/*.ipynb
+          - section: Networks
+            contents:
+              - components/networks.ipynb
+              - components/residual_network.ipynb
+          - section: Evaluation
+            contents: evaluation/*.ipynb
+          - section: Training
+            contents: training/*.ipynb
+          - section: Estimators
+            contents:
+              - models/estimator.ipynb
+              - models/classifier.ipynb
+              - models/neural.ipynb
+              - models/saving.ipynb
+              - models/baselines.ipynb
+              - models/representation_baselines.ipynb
+          - section: Workflow
+            contents: workflow/*.ipynb
+          - public_names.ipynb
+          - plot_style.ipynb
+          - atomic.ipynb
