@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RUNS', 'demo']
 
-# %% ../../nbs/workflow/demo.ipynb #e17dc6d7
+# %% ../../nbs/workflow/demo.ipynb #2a3b64b0
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +19,7 @@ from .specs import experiment_path
 from .sweep import SweepError
 from .tables import write_text
 
-# %% ../../nbs/workflow/demo.ipynb #411d5cb2
+# %% ../../nbs/workflow/demo.ipynb #4fe56a83
 RUNS: list[tuple[str, str, dict[str, Any]]] = [
     (
         "mvfd",
@@ -45,7 +45,7 @@ def demo(out: str | os.PathLike[str] = "mvfd-cl2p-demo") -> Iterator[tuple[str, 
     Path(out).mkdir(parents=True, exist_ok=True)
     with on_this_machine(jobs=len(RUNS)) as submit:
         futures = [
-            submit(Task(experiment_path(experiment).read_text(encoding="utf-8"), parameters, str(Path.cwd())))
+            submit(Task(experiment_path(experiment).read_text(encoding="utf-8"), parameters, str(Path.cwd()), "demo"))
             for experiment, _, parameters in RUNS
         ]
         for (experiment, title, parameters), future in zip(RUNS, futures):

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['Submit', 'thread_share', 'on_this_machine', 'on_cluster']
 
-# %% ../../nbs/workflow/executors.ipynb #49c58dbd
+# %% ../../nbs/workflow/executors.ipynb #230a3917
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
@@ -14,9 +15,11 @@ from importlib.util import find_spec
 from typing import Any
 
 from joblib import cpu_count
-from .running import Task, run_task
 
-# %% ../../nbs/workflow/executors.ipynb #fc38bc06
+from .kernels import Kernel
+from .running import Task, run_alone, run_task
+
+# %% ../../nbs/workflow/executors.ipynb #b47dce8a
 Submit = Callable[[Task], Future]
 
 
@@ -25,16 +28,41 @@ def thread_share(jobs: int, cores: int) -> int:
     share, limit = max(1, cores // jobs), os.environ.get("OMP_NUM_THREADS", "")
     return min(share, max(1, int(limit))) if limit.isdecimal() else share
 
-# %% ../../nbs/workflow/executors.ipynb #0741f07b
+# %% ../../nbs/workflow/executors.ipynb #22c24df2
+class _Kernels:
+    "A kernel for each thread that runs tasks."
+
+    def __init__(self, threads: int) -> None:
+        self.threads, self.open, self.last = threads, set[Kernel](), threading.local()
+
+    def run(self, task: Task) -> tuple[str, dict[str, Any]]:
+        kernel = getattr(self.last, "kernel", None)
+        if kernel in self.open and task.family and task.family == self.last.family and kernel.is_alive():
+            kernel.forget()
+        else:
+            self.close(kernel)
+            self.open.add(kernel := Kernel(self.threads))
+        self.last.kernel, self.last.family = kernel, task.family
+        notebook, record = run_task(task, kernel)
+        if record["error"] or not task.family:
+            self.close(kernel)
+        return notebook, record
+
+    def close(self, kernel: Any) -> None:
+        if kernel in self.open:
+            kernel.close()
+            self.open.remove(kernel)
+
+# %% ../../nbs/workflow/executors.ipynb #c74de8d4
 @contextmanager
 def on_this_machine(jobs: int) -> Iterator[Submit]:
     "Run `jobs` tasks at a time, or one for each core if that is fewer."
     jobs = min(jobs, cpu_count())
-    threads = thread_share(jobs, cpu_count(only_physical_cores=True))
-    pool, kernels, futures = ThreadPoolExecutor(jobs), list[Any](), set[Future]()
+    kernels = _Kernels(thread_share(jobs, cpu_count(only_physical_cores=True)))
+    pool, futures = ThreadPoolExecutor(jobs), set[Future]()
 
     def submit(task: Task) -> Future:
-        futures.add(future := pool.submit(run_task, task, threads, kernels))
+        futures.add(future := pool.submit(kernels.run, task))
         future.add_done_callback(futures.discard)
         return future
 
@@ -43,11 +71,13 @@ def on_this_machine(jobs: int) -> Iterator[Submit]:
     finally:
         pool.shutdown(wait=False, cancel_futures=True)
         while futures:  # Ctrl-C does not reach the kernels, and one may still be starting
-            for kernel in list(kernels):
+            for kernel in kernels.open.copy():
                 kernel.kill()
             wait(futures.copy(), timeout=0.2)
+        for kernel in kernels.open.copy():
+            kernels.close(kernel)
 
-# %% ../../nbs/workflow/executors.ipynb #b1dc7890
+# %% ../../nbs/workflow/executors.ipynb #960cc930
 @contextmanager
 def on_cluster(scheduler: str) -> Iterator[Submit]:
     "Run tasks on the workers of the Dask scheduler at this address."
@@ -57,4 +87,4 @@ def on_cluster(scheduler: str) -> Iterator[Submit]:
 
     with Client(scheduler, set_as_default=False) as client:
         executor = client.get_executor(pure=False)
-        yield lambda task: executor.submit(run_task, task)
+        yield lambda task: executor.submit(run_alone, task)

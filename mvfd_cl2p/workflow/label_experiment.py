@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fold_source', 'load_fold', 'classifier_scores', 'similarity_snapshots', 'run_classifier']
 
-# %% ../../nbs/workflow/label_experiment.ipynb #87000ecf
+# %% ../../nbs/workflow/label_experiment.ipynb #95103653
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +15,10 @@ from ..data.catalogue import fold_path, load
 from ..data.dataset import Dataset
 from ..data.folds import Fold, make_fold, read_fold
 from ..evaluation.multilabel import multilabel_scores
-from .methods import fit_fully, make_model
-from .outcomes import Outcome, prefixed
-from .records import measure
+from .methods import make_model
+from .outcomes import Outcome, measured_fit, prefixed
 
-# %% ../../nbs/workflow/label_experiment.ipynb #b0ebe3cb
+# %% ../../nbs/workflow/label_experiment.ipynb #fe2aa5af
 def fold_source(
     dataset: str, missing_views: Any, missing_labels: float, fold: int | None, fold_file: str | None
 ) -> Path | None:
@@ -45,7 +44,7 @@ def load_fold(
         return make_fold(data, missing_views=missing_views, missing_labels=missing_labels, random_state=seed)
     return read_fold(path, data, index=fold or 0)
 
-# %% ../../nbs/workflow/label_experiment.ipynb #a3624e74
+# %% ../../nbs/workflow/label_experiment.ipynb #36ccfe23
 def classifier_scores(model: Any, data: Dataset) -> dict[str, float]:
     "A fitted classifier's scores on `data`. The F1s judge its `predict`."
     return multilabel_scores(data.labels, model.predict_proba(data.views), model.classes_, model.predict(data.views))
@@ -63,7 +62,6 @@ def similarity_snapshots(model: Any, count: int = 4) -> dict[str, Any]:
 def run_classifier(fold: Fold, method: str, settings: Any = None, seed: int = 0) -> Outcome:
     "Fit `method` on the fold, and score it on the test and validation rows."
     model, validation = make_model("mvfd", method, settings, seed), (fold.validation.views, fold.validation.labels)
-    with measure() as cost:
-        fit_fully(model, fold.train.views, fold.train.labels, validation=validation)
+    cost = measured_fit(model, fold.train.views, fold.train.labels, validation=validation)
     scores = classifier_scores(model, fold.test) | prefixed("validation", classifier_scores(model, fold.validation))
     return Outcome("mvfd", method, settings, model, scores | cost, {"similarity": similarity_snapshots(model)})

@@ -5,22 +5,21 @@
 # %% auto #0
 __all__ = ['imputation_error', 'run_encoder', 'pictures']
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #0b5b4979
+# %% ../../nbs/workflow/representation_experiment.ipynb #c3f78395
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from .outcomes import Outcome, prefixed
-from .representation_data import Trial
 
 from ..data.arrays import dense_rows
 from ..data.views import Views
 from ..evaluation.representation import linear_r2, representation_scores
-from .methods import as_names, as_settings, check_names, fit_fully, make_model
-from .records import measure
+from .methods import as_names, as_settings, check_names, make_model
+from .outcomes import Outcome, measured_fit, prefixed
+from .representation_data import Trial
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #92199c17
+# %% ../../nbs/workflow/representation_experiment.ipynb #0804fc34
 def _code(model: Any, views: Views, kind: str) -> np.ndarray:
     if kind == "transform":
         return model.transform(views)
@@ -41,7 +40,7 @@ def _code_scores(model: Any, trial: Trial, kinds: list[str], svc_runs: int, seed
             )
     return scores
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #aa1eb5e0
+# %% ../../nbs/workflow/representation_experiment.ipynb #5af4a367
 def imputation_error(complete: Views, seen: Views, filled: Views) -> float:
     "The squared error of `filled` where `seen` lacks a view, relative to that of the seen columns' means."
     errors = np.zeros(2)
@@ -63,7 +62,7 @@ def _cl2p_scores(model: Any, trial: Trial) -> dict[str, float]:
         scores["imputation error"] = imputation_error(trial.complete, views, model.impute(views))
     return prefixed("" if trial.test is None else "held-out", scores)
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #9d92863f
+# %% ../../nbs/workflow/representation_experiment.ipynb #0aeca748
 def _variants(method: str, settings: dict[str, Any], trial: Trial) -> list[dict[str, Any]]:
     if method != "beta-vae" or "view" in settings:
         return [settings]
@@ -81,8 +80,7 @@ def run_encoder(
         for variant in _variants(method, as_settings(settings), trial):
             models.append(model := make_model("cl2p", method, variant, seed))
             is_cl2p = hasattr(model, "encode")
-            with measure() as cost:
-                fit_fully(model, trial.train.views, *([trial.given_labels] if is_cl2p else []))
+            cost = measured_fit(model, trial.train.views, *([trial.given_labels] if is_cl2p else []))
             extra = _cl2p_scores(model, trial) if is_cl2p else {}
             fits.append(_code_scores(model, trial, kinds, svc_runs, seed) | extra | cost)
         table = pd.DataFrame(fits)
@@ -90,7 +88,7 @@ def run_encoder(
         scores |= {name: value for name, value in best.items() if name not in scores}
     return Outcome("cl2p", method, settings, models[0], scores)
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #4afc2323
+# %% ../../nbs/workflow/representation_experiment.ipynb #c7c545ed
 def pictures(model: Any, views: Views, count: int = 10) -> dict[str, dict[str, np.ndarray]]:
     "For each image view, `count` inputs, reconstructions, swaps, samples and pseudo-inputs. Empty if there are none."
     images = [view for view, array in enumerate(views.arrays) if array.ndim > 2]

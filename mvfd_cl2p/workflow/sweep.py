@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SweepError', 'sweep']
 
-# %% ../../nbs/workflow/sweep.ipynb #b161708f
+# %% ../../nbs/workflow/sweep.ipynb #d7e5fdda
 import os
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -23,7 +23,7 @@ from .results import read_results, read_run, save_run, write_results
 from .running import Task, cause
 from .specs import Point, Spec, read_spec
 
-# %% ../../nbs/workflow/sweep.ipynb #cc193266
+# %% ../../nbs/workflow/sweep.ipynb #e4e75da6
 class SweepError(ChildProcessError):
     "Some runs failed. The others' results are saved, and `failures` gives each failed point's cause."
 
@@ -53,6 +53,12 @@ def _plan(spec: Spec, points: list[Point], fail: Callable[[Point, str], None]) -
     return [(run, point) for (run, _), point in planned.items()]
 
 
+def _task(spec: Spec, point: Point) -> Task:
+    "Runs of a built-in experiment on one data set may share a kernel. A notebook of your own never does."
+    family = str(point.values["dataset"]) if spec.experiment else None
+    return Task(spec.notebook, point.parameters, str(Path.cwd()), family)
+
+
 def _execute(tasks: dict[str, Task], jobs: int, scheduler: str | None) -> Generator[tuple[str, str, Any], None, None]:
     "Each run's name, executed notebook and record, as it ends."
     if not tasks:
@@ -67,7 +73,7 @@ def _execute(tasks: dict[str, Task], jobs: int, scheduler: str | None) -> Genera
                 notebook, record = tasks[run].notebook, {"error": cause(error)}
             yield run, notebook, record
 
-# %% ../../nbs/workflow/sweep.ipynb #11e4cc25
+# %% ../../nbs/workflow/sweep.ipynb #a1791510
 def sweep(
     spec: str | os.PathLike[str] | Mapping[str, Any],
     out: str | os.PathLike[str],
@@ -102,7 +108,7 @@ def sweep(
     waiting = {run: point for run, point in planned if run not in finished}
     say(f"{len(waiting)} to run, {len(finished)} already finished.")
     write_results(out, planned, finished)
-    tasks = {run: Task(checked.notebook, point.parameters, str(Path.cwd())) for run, point in waiting.items()}
+    tasks = {run: _task(checked, point) for run, point in waiting.items()}
     with closing(_execute(tasks, jobs, scheduler)) as endings:
         for count, (run, notebook, record) in enumerate(endings, 1):
             save_run(out, run, notebook, {"run": run, "parameters": waiting[run].values} | record)
