@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'read_folder']
 
-# %% ../../nbs/data/folders.ipynb #74fde172
+# %% ../../nbs/data/folders.ipynb #94b477bb
 import math
 import re
 import warnings
@@ -33,7 +33,7 @@ from mvfd_cl2p.data.tables import (
 from .variables import natural_order
 from .views import Views
 
-# %% ../../nbs/data/folders.ipynb #79205554
+# %% ../../nbs/data/folders.ipynb #6edbfd7f
 TABLE_SUFFIXES = (".csv", ".tsv")
 _UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".npy", ".npz", ".mat")
 
@@ -85,7 +85,7 @@ def _choose(folder: Path, views: Any, labels: Any) -> tuple[dict[str, Path], Pat
         label_names[0]
     ] if label_names and labels is not False else None
 
-# %% ../../nbs/data/folders.ipynb #92f6133b
+# %% ../../nbs/data/folders.ipynb #d19321d6
 @dataclass
 class _Source:
     path: Path
@@ -108,7 +108,7 @@ def _id_columns(tables: dict[Path, Table], id_column: str | Literal[False] | Non
             return _id_columns(tables, name)
     return found
 
-# %% ../../nbs/data/folders.ipynb #d9b518f0
+# %% ../../nbs/data/folders.ipynb #fdb52a4b
 def _read_classes(table: Table, column: int) -> np.ndarray:
     cells = [None if row[column].lower() in MISSING else row[column] for _, row in table.rows()]
     if not all(re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]0+)?", cell) for cell in cells if cell):
@@ -127,7 +127,7 @@ def _read_labels(table: Table, columns: list[int], decimal: str | None) -> np.nd
         raise ValueError(f"{place}: a label must be 0, 1 or empty, not {matrix[row, column]:g}.")
     return matrix
 
-# %% ../../nbs/data/folders.ipynb #bc214c9f
+# %% ../../nbs/data/folders.ipynb #0666513f
 def _check_no_gaps(table: Table) -> None:
     "Without IDs, an empty row could be padding or a missing view, and a wrong guess shifts every row below it."
     for expected, (line, _) in enumerate(table.rows(), table.line + 1):
@@ -150,7 +150,7 @@ def _from_images(folder: Path, size: int | tuple[int, int] | None) -> _Source:
             raise ValueError(f"{earlier} and {file} have the same ID.")
     return _Source(folder, list(files), read_images(list(files.values()), size))
 
-# %% ../../nbs/data/folders.ipynb #2a7b23ce
+# %% ../../nbs/data/folders.ipynb #e9103fff
 def _check_spellings(sources: list[_Source]) -> None:
     seen: dict[str, tuple[str, _Source]] = {}
     own_ids = {source.path: set(source.ids or []) for source in sources}
@@ -186,7 +186,7 @@ def _row_ids(views: list[_Source], everything: list[_Source]) -> pd.Index | None
         raise ValueError(f"The views share no ID: they start {starts}. If the tables have none, pass id_column=False.")
     return ids
 
-# %% ../../nbs/data/folders.ipynb #8d53c0ef
+# %% ../../nbs/data/folders.ipynb #f76252c4
 def _spread(view: _Source, ids: pd.Index) -> np.ndarray:
     "The view's values at the rows of `ids`."
     if view.ids == ids.tolist():
@@ -230,7 +230,7 @@ def _join(folder: Path, views: dict[str, _Source], ids: pd.Index | None) -> View
     arrays = [view.values if ids is None else _spread(view, ids) for view in sources]
     return Views(arrays, present, list(views), ids, [view.columns for view in sources])
 
-# %% ../../nbs/data/folders.ipynb #d6199788
+# %% ../../nbs/data/folders.ipynb #95cc65f7
 def read_folder(
     folder: Path,
     views: str | Sequence[str] | None = None,
@@ -252,7 +252,9 @@ def read_folder(
             _drop_image_suffixes(source)
     sources |= images
     by_name = {name: sources[path] for name, path in view_paths.items()}
-    joined = _join(folder, by_name, _row_ids(list(by_name.values()), list(sources.values())))
+    ids = _row_ids(list(by_name.values()), list(sources.values()))
+    headings = [tables[path].header[column] for path, column in id_columns.items() if column is not None]
+    joined = _join(folder, by_name, None if ids is None else ids.rename(next(filter(None, headings), None)))
     name = folder.resolve().name if folder.is_dir() else folder.stem
     if label_path is None:
         return Dataset(joined, name=name)
