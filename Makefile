@@ -55,7 +55,9 @@ docs: ## render the site into _docs, and check its links
 	@$(QUARTO) --version >/dev/null 2>&1 || { \
 	  echo "Quarto is missing. Install it from https://quarto.org/docs/get-started/ or with: conda install -c conda-forge quarto"; \
 	  exit 1; }
-	$(QUARTO) render nbs
-	rm -rf _docs && mv nbs/_docs _docs
+	rm -rf _proc
+	$(PYTHON) scripts/stage_site.py nbs _proc
+	$(QUARTO) render _proc
+	rm -rf _docs && mv _proc/_docs _docs
 	$(PYTHON) scripts/check_site.py _docs
 	@echo "Read it with: $(PYTHON) -m http.server --bind 127.0.0.1 --directory _docs"

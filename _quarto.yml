@@ -1,4 +1,4 @@
-# `make docs` renders nbs/, which links to this file, so paths start there. Pages show their saved outputs.
+# `make docs` renders a copy of nbs/, which links to this file, so paths start there. Pages show their saved outputs.
 project:
   type: website
   output-dir: _docs
@@ -7,8 +7,6 @@ project:
 
 execute:
   enabled: false
-
-filters: [site/notebooks.lua]
 
 format:
   html:

@@ -1,0 +1,54 @@
+"""Copy the notebooks to a folder in the form that Quarto renders: it cannot read nbdev's directives."""
+
+import json
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+_HEADING = re.compile(r"# (.+)\n\n> (.+)\n*")
+_MODULE = re.compile(r"#\| *default_exp +(\S+)")
+_EXPORT = re.compile(r"^#\| *export[is]?$", re.MULTILINE)
+_LINK_UPWARDS = re.compile(r"(?<!!)\[([^\]]+)\]\((\.\./[^)#]+)[^)]*\)")
+
+
+def _text_cell(kind: str, source: str) -> dict[str, Any]:
+    return {"cell_type": kind, "metadata": {}, "source": [source]}
+
+
+def _unlink_repository_files(markdown: str, folder: Path, root: Path) -> str:
+    "Files outside the notebooks' root are not on the site, so a link to one becomes its text."
+
+    def replace(link: re.Match[str]) -> str:
+        target = (folder / link[2]).resolve()
+        return link[1] if target.exists() and not target.is_relative_to(root.resolve()) else link[0]
+
+    return _LINK_UPWARDS.sub(replace, markdown)
+
+
+def site_cells(path: Path, root: Path) -> Iterator[dict[str, Any]]:
+    for number, cell in enumerate(json.loads(path.read_bytes())["cells"]):
+        source = "".join(cell["source"])
+        if number == 0 and (heading := _HEADING.match(source)):
+            yield _text_cell("raw", f"---\ntitle: {json.dumps(heading[1])}\nsubtitle: {json.dumps(heading[2])}\n---")
+            source = source[heading.end() :]
+        if cell["cell_type"] == "markdown":
+            yield _text_cell("markdown", _unlink_repository_files(source, path.parent, root))
+        elif module := _MODULE.match(source):
+            name = f"mvfd_cl2p.{module[1]}".removesuffix(".__init__")
+            yield _text_cell("markdown", f"[Code with a blue edge is the module `{name}`.]{{.module-note}}")
+        else:
+            yield cell | {"source": _EXPORT.sub("#| classes: exported", source).splitlines(keepends=True)}
+
+
+def stage(root: Path, out: Path) -> None:
+    shutil.copytree(root, out, ignore=shutil.ignore_patterns(".*", "__pycache__"))
+    for path in out.rglob("*.ipynb"):
+        cells = list(site_cells(root / path.relative_to(out), root))
+        path.write_text(json.dumps(json.loads(path.read_bytes()) | {"cells": cells}), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    stage(Path(sys.argv[1]), Path(sys.argv[2]))
