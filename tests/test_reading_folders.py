@@ -54,7 +54,7 @@ def test_tables_as_they_are_saved_give_the_clean_result(tmp_path, text):
     assert data.labels is None
 
 
-@settings(derandomize=True, deadline=None, max_examples=60, database=None)
+@settings(max_examples=60)
 @given(
     st.dictionaries(
         st.text('07ab=é ,;"', min_size=1, max_size=5).map(str.strip).filter(bool),
