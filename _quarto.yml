@@ -12,6 +12,9 @@ format:
   html:
     theme: [cosmo, site/theme.scss]
     toc: true
+    tbl-colwidths: false
+    grid:
+      body-width: 900px
     highlight-style: github
     html-math-method:
       method: katex

@@ -1,5 +1,6 @@
 """Check a rendered site: its own links and anchors exist, it loads nothing remote, and the sidebar lists every page."""
 
+import re
 import sys
 from collections.abc import Iterator
 from html.parser import HTMLParser
@@ -29,6 +30,9 @@ def faults(site: Path) -> Iterator[str]:
     site = site.resolve()
     pages = {path: Page(path) for path in sorted(site.rglob("*.html"))}
     listed = {(site / address).resolve() for address in pages[site / "index.html"].sidebar}
+    # Quarto prints a sidebar entry that it cannot find as its path.
+    for entry in re.findall(r'menu-text">([^<]+\.ipynb)<', (site / "index.html").read_text(encoding="utf-8")):
+        yield f"The sidebar lists {entry}, which does not exist."
     for path, page in pages.items():
         name = path.relative_to(site)
         if path not in listed:

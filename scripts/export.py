@@ -1,4 +1,4 @@
-"""Write the package and README.md from the notebooks, or only check that they match. Run it in the repository's root."""
+"""Write the package and README.md from the notebooks, or only check that they match. Run it from the root."""
 
 import argparse
 import shutil

@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 import sys
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,11 +12,12 @@ from typing import Any
 _HEADING = re.compile(r"# (.+)\n\n> (.+)\n*")
 _MODULE = re.compile(r"#\| *default_exp +(\S+)")
 _EXPORT = re.compile(r"^#\| *export[is]?$", re.MULTILINE)
+_IMPORTS = re.compile(r"(#\| export\n)?((import|from) .*\n*)+")
 _LINK_UPWARDS = re.compile(r"(?<!!)\[([^\]]+)\]\((\.\./[^)#]+)[^)]*\)")
 
 
 def _text_cell(kind: str, source: str) -> dict[str, Any]:
-    return {"cell_type": kind, "metadata": {}, "source": [source]}
+    return {"cell_type": kind, "id": uuid.uuid4().hex, "metadata": {}, "source": [source]}
 
 
 def _unlink_repository_files(markdown: str, folder: Path, root: Path) -> str:
@@ -26,6 +28,18 @@ def _unlink_repository_files(markdown: str, folder: Path, root: Path) -> str:
         return link[1] if target.exists() and not target.is_relative_to(root.resolve()) else link[0]
 
     return _LINK_UPWARDS.sub(replace, markdown)
+
+
+def _code(source: str) -> list[str]:
+    "Exported cells are marked, and those that only import are folded away."
+    folding = "#| code-fold: true\n#| code-summary: Imports\n" if _IMPORTS.fullmatch(source) else ""
+    return (folding + _EXPORT.sub("#| classes: exported", source)).splitlines(keepends=True)
+
+
+def _output(output: dict[str, Any]) -> dict[str, Any]:
+    "HTML, such as a table, is passed on inside Markdown: for an HTML output Quarto loads scripts from the network."
+    html = "".join(output.get("data", {}).get("text/html", ""))
+    return output | {"data": {"text/markdown": [f"```{{=html}}\n{html}\n```"]}} if html else output
 
 
 def site_cells(path: Path, root: Path) -> Iterator[dict[str, Any]]:
@@ -39,8 +53,10 @@ def site_cells(path: Path, root: Path) -> Iterator[dict[str, Any]]:
         elif module := _MODULE.match(source):
             name = f"mvfd_cl2p.{module[1]}".removesuffix(".__init__")
             yield _text_cell("markdown", f"[Code with a blue edge is the module `{name}`.]{{.module-note}}")
+        elif cell["cell_type"] == "code":
+            yield cell | {"source": _code(source), "outputs": [_output(output) for output in cell["outputs"]]}
         else:
-            yield cell | {"source": _EXPORT.sub("#| classes: exported", source).splitlines(keepends=True)}
+            yield cell
 
 
 def stage(root: Path, out: Path) -> None:

@@ -20,6 +20,7 @@ from readme import readme_files
 from stage_site import stage
 
 ROOT = Path(__file__).resolve().parents[1]
+SIDEBAR = '<a id="top" class="sidebar-link" href="index.html"></a><a class="sidebar-link" href="a.html"></a>'
 
 
 def write_notebook(path, *cells):
@@ -131,11 +132,11 @@ def test_staging_translates_directives_and_links(project):
         ("a.html", '<img src="gone.png">', "broken link to gone.png"),
         ("a.html", '<a href="index.html#gone"></a>', "missing anchor"),
         ("a.html", '<script src="https://example.org/a.js"></script>', "needs the network"),
+        ("index.html", SIDEBAR + '<span class="menu-text">gone.ipynb</span>', "lists gone.ipynb"),
         ("b.html", "", "b.html is not in the sidebar"),
     ],
 )
 def test_site_check(tmp_path, page, html, fault):
-    sidebar = '<a id="top" class="sidebar-link" href="index.html"></a><a class="sidebar-link" href="a.html"></a>'
-    for name, text in {"index.html": sidebar, "a.html": "", page: html}.items():
+    for name, text in {"index.html": SIDEBAR, "a.html": "", page: html}.items():
         (tmp_path / name).write_text(text)
     assert [fault in found for found in check_site.faults(tmp_path)] == ([True] if fault else [])
