@@ -106,6 +106,13 @@ def test_a_mistake_gets_one_line_and_changes_no_file(command, message, capsys):
     assert message in line and files() == before
 
 
+def test_a_warning_is_one_line(capsys):
+    write_study(Path("spelt"), {"state": ["ill", "well", "Ill"] * 20})
+    assert run("embed study.model spelt --out spelt.csv") == 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert line.startswith("mvfd-cl2p: warning:") and "'Ill' and 'ill'" in line
+
+
 def test_an_interrupted_fit_is_not_passed_off_as_finished(monkeypatch, capsys):
     def interrupted_fit(model, *data, fit=MVFD.fit, **options):
         fit(model, *data, **options).interrupted_ = True

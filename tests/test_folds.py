@@ -16,7 +16,7 @@ from mvfd_cl2p.data.folds import make_fold, read_fold
 from mvfd_cl2p.data.missingness import BY_VIEW, MECHANISMS, draw_present, hide_labels, hide_views
 from mvfd_cl2p.data.views import Views
 
-seeded = settings(derandomize=True, deadline=None, max_examples=40, database=None)
+seeded = settings(max_examples=40)
 seeds = st.integers(0, 2**16)
 
 
@@ -163,3 +163,9 @@ def test_a_fold_file_hides_classes_and_states_its_training_share(tmp_path):
     assert read_fold(path, Dataset(views)).train.labels is None
     with pytest.raises(ValueError, match="holds folds, not data"):
         load(path)
+
+
+def test_a_fold_file_may_hold_sparse_masks(tmp_path):
+    present = 1 - np.eye(20, 2)
+    path = write_fold(tmp_path / "folds.mat", folds_data=sparse.csc_array(present))
+    assert read_fold(path, Dataset([np.ones((20, 2))] * 2)).train.views.present.tolist() == present[:14].tolist()

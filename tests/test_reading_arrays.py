@@ -83,6 +83,7 @@ def test_a_mask_of_views_is_neither_a_view_nor_the_labels(tmp_path, variables):
         ({"X": cell(A), "labels": TAGS, "classes": CLASSES}, ("X", "labels")),
         ({"X": cell(A), "raw": cell(B), "Y": TAGS}, ("X", "Y")),
         ({"X_train": A, "y_train": TAGS, "X_test": A[:7], "y_test": TAGS[:7]}, ("X_train", "y_train")),
+        ({"X_train": A, "y_train": TAGS, "X_test": A + 1}, ("X_train", "y_train")),
     ],
 )
 def test_an_ambiguous_file_lists_its_variables_and_can_be_settled(tmp_path, variables, choices):
@@ -149,6 +150,13 @@ def test_npz_with_images_and_by_a_path_in_the_data_folder(tmp_path, monkeypatch)
     assert_holds(load("words.npz"), [WORDS], None)
     with pytest.raises(FileNotFoundError, match="none of yeast"):
         load("yaest")
+
+
+def test_unnamed_classes_in_an_npz_are_not_taken_for_a_view(tmp_path):
+    np.savez(path := tmp_path / "study.npz", A, B, CLASSES)
+    with pytest.raises(ValueError, match="arr_2 could be a view or the labels"):
+        load(path)
+    assert_holds(load(path, labels="arr_2"), [A, B], CLASSES)
 
 
 def test_npz_is_never_unpickled(tmp_path):

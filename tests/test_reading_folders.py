@@ -101,6 +101,7 @@ def test_any_written_table_is_read_back_exactly(rows, separator, decimal, quotin
         ({"labels": BLOOD}, "has no view"),
         ({"blood": BLOOD, "genes": "id,a\n7,1\nJosé,2\n"}, "'007' in .* is written '7'"),
         ({"blood": BLOOD, "genes": "id,a\nx,1\n"}, "share no ID"),
+        ({"a": BLOOD, "b": BLOOD, "genes": "gene,007,José\nTP53,1,2\n"}, "genes.csv has a column for each sample"),
         ({"blood": BLOOD, "genes": "a,b\n0.5,1\n0.7,2\n"}, "genes.csv has none"),
         ({"a": "x,y\n0.5,1\n0.7,2\n", "b": "z,w\n0.5,1\n"}, "unequal row counts"),
         ({"a": "x,y\n0.5,1\n,\n0.7,2\n", "b": "z,w\n,\n0.5,1\n0.1,1\n"}, "line 3 is empty, and there are no IDs"),
@@ -122,6 +123,8 @@ def test_faults_are_named(tmp_path, tables, cause):
         ("id,grade\nJosé,3\n007,1\n", [1, 3]),
         ("id,grade\nJosé,3.0\n", [None, 3]),
         ("id,code\nJosé,01\n007,1\n", ["1", "01"]),
+        ("id,test\nJosé,+\n007,-\n", ["-", "+"]),
+        ("id,state\nJosé,guéri\n007,gue\u0301ri\n", ["guéri", "guéri"]),
         ("id,a,=b\nJosé,TRUE,\n007,no,1\n", [[0, 1], [1, None]]),
     ],
 )
@@ -130,6 +133,20 @@ def test_labels_are_matched_by_id(tmp_path, text, labels):
     assert np.where(pd.isna(data.labels), None, data.labels).tolist() == labels
     assert data.label_names == (["a", "=b"] if data.labels.ndim == 2 else None)
     assert load(tmp_path, labels=False).labels is None
+
+
+@pytest.mark.parametrize("spelling", ["ILL", "ill.", "ｉｌｌ", "ill\u200b"])
+def test_a_class_in_two_spellings_is_reported(tmp_path, spelling):
+    with pytest.warns(UserWarning, match="line 3, column 'state'.*two classes"):
+        load(write(tmp_path, blood=BLOOD, labels=f"id,state\n007,ill\nJosé,{spelling}\n"))
+
+
+def test_a_view_of_other_samples_is_reported_unless_the_id_column_is_named(tmp_path, recwarn):
+    write(tmp_path, blood=BLOOD, genes="id,a\nx,1\n")
+    views = load(tmp_path, id_column="id").views
+    assert views.present.tolist() == [[1, 0], [1, 0], [0, 1]] and views.ids.name == "id" and not recwarn
+    with pytest.warns(UserWarning, match="genes.csv shares no ID"):
+        load(write(tmp_path, urine=BLOOD))
 
 
 def test_views_are_matched_by_id_and_can_be_chosen(tmp_path):

@@ -8,7 +8,7 @@ from hypothesis.extra.numpy import arrays
 
 from mvfd_cl2p.evaluation.multilabel import multilabel_scores, row_average_precision
 
-quick = settings(derandomize=True, database=None, deadline=None, max_examples=40)
+quick = settings(max_examples=40)
 
 
 @st.composite

@@ -15,7 +15,9 @@ import pytest
 
 from mvfd_cl2p.workflow import sweep as sweep_module
 from mvfd_cl2p.workflow.cli import main
+from mvfd_cl2p.workflow.executors import on_this_machine
 from mvfd_cl2p.workflow.results import read_run
+from mvfd_cl2p.workflow.running import Task
 from mvfd_cl2p.workflow.sweep import SweepError, sweep
 
 PARAMETERS = "size = 1\nseed = 0\nsource = 'offset.txt'\noptions = dict(power=1)"
@@ -179,6 +181,31 @@ def test_mistakes_are_refused_before_anything_runs(ran, capsys):
     with pytest.raises(ValueError, match="not a sweep's folder"):
         sweep(spec(size=[1]), ".")
     assert Path("results.csv").read_text() == "mine" and not ran
+
+
+@pytest.mark.parametrize("fixed", [{"epochs": "3"}, {"plots": "false"}, {"missing_views": "0.2"}])
+def test_a_quoted_number_is_refused(fixed):
+    with pytest.raises(ValueError, match="without quotes"):
+        sweep({"experiment": "mvfd", "fixed": fixed}, "out")
+
+
+@pytest.mark.parametrize("resave", [lambda text: text.replace(",", ";"), lambda text: text + "Total,1\n", lambda _: ""])
+def test_results_that_a_spreadsheet_changed_are_refused_and_can_be_rewritten(ran, resave, capsys):
+    sweep(spec(size=[1, 2]), "out")
+    Path("out/results.csv").write_text(resave(Path("out/results.csv").read_text()))
+    assert main(["report", "out"]) == 1 and "run the sweep again" in capsys.readouterr().err
+    assert sweep("spec.toml", "out")["value"].tolist() == ran == [1, 2]
+
+
+def test_a_kernel_is_shared_within_a_family_but_keeps_no_variable_and_no_failure():
+    write_notebook("assert 'record' not in dir()" + BODY)
+    runs = [(1, "a"), (2, "a"), (0, "a"), (3, "a"), (4, None)]
+    with on_this_machine(jobs=1) as submit:
+        futures = [submit(Task(Path("mine.ipynb").read_text(), {"size": size}, ".", family)) for size, family in runs]
+        assert [future.result()[1]["scores"].get("value") for future in futures] == [12, 6, None, 4, 3]
+    kernels = [kernel for _, kernel in started()]
+    assert [kernels.index(kernel) for kernel in kernels] == [0, 0, 0, 3, 4]
+    assert not any(map(psutil.pid_exists, kernels))
 
 
 def test_absent_data_fails_only_its_points():

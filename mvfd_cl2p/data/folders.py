@@ -5,10 +5,12 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'read_folder']
 
-# %% ../../nbs/data/folders.ipynb #94b477bb
+# %% ../../nbs/data/folders.ipynb #d5861871
 import math
 import re
+import unicodedata
 import warnings
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +35,7 @@ from mvfd_cl2p.data.tables import (
 from .variables import natural_order
 from .views import Views
 
-# %% ../../nbs/data/folders.ipynb #6edbfd7f
+# %% ../../nbs/data/folders.ipynb #86e2e6fc
 TABLE_SUFFIXES = (".csv", ".tsv")
 _UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".npy", ".npz", ".mat")
 
@@ -85,7 +87,7 @@ def _choose(folder: Path, views: Any, labels: Any) -> tuple[dict[str, Path], Pat
         label_names[0]
     ] if label_names and labels is not False else None
 
-# %% ../../nbs/data/folders.ipynb #d19321d6
+# %% ../../nbs/data/folders.ipynb #13af8fb3
 @dataclass
 class _Source:
     path: Path
@@ -108,9 +110,24 @@ def _id_columns(tables: dict[Path, Table], id_column: str | Literal[False] | Non
             return _id_columns(tables, name)
     return found
 
-# %% ../../nbs/data/folders.ipynb #fdb52a4b
+# %% ../../nbs/data/folders.ipynb #0a5e2d4d
+def _warn_of_spellings(table: Table, column: int, classes: dict[int, str]) -> None:
+    "Only a warning, since the genotypes `Aa` and `AA` do differ."
+    seen: dict[str, str] = {}
+    for line, name in classes.items():
+        plain = "".join(filter(str.isprintable, unicodedata.normalize("NFKC", name))).casefold().rstrip(".")
+        if (other := seen.setdefault(plain, name)) != name:
+            advice = "are read as two classes. If they are one, use one spelling."
+            warnings.warn(f"{table.place(line, column)}: {name!r} and {other!r} {advice}", stacklevel=2)
+            return
+
+
 def _read_classes(table: Table, column: int) -> np.ndarray:
-    cells = [None if row[column].lower() in MISSING else row[column] for _, row in table.rows()]
+    written = {line: as_id(row[column]) for line, row in table.rows()}
+    missing = MISSING - {"-"} if "+" in written.values() else MISSING
+    known = {line: name for line, name in written.items() if name.lower() not in missing}
+    _warn_of_spellings(table, column, known)
+    cells = [known.get(line) for line in written]
     if not all(re.fullmatch(r"[-+]?(0|[1-9]\d{0,14})([.,]0+)?", cell) for cell in cells if cell):
         return np.array(cells, dtype=object)
     numbers = np.array([parse_number(cell.replace(",", ".")) if cell else np.nan for cell in cells], float)
@@ -127,7 +144,7 @@ def _read_labels(table: Table, columns: list[int], decimal: str | None) -> np.nd
         raise ValueError(f"{place}: a label must be 0, 1 or empty, not {matrix[row, column]:g}.")
     return matrix
 
-# %% ../../nbs/data/folders.ipynb #0666513f
+# %% ../../nbs/data/folders.ipynb #ca8fac49
 def _check_no_gaps(table: Table) -> None:
     "Without IDs, an empty row could be padding or a missing view, and a wrong guess shifts every row below it."
     for expected, (line, _) in enumerate(table.rows(), table.line + 1):
@@ -150,7 +167,7 @@ def _from_images(folder: Path, size: int | tuple[int, int] | None) -> _Source:
             raise ValueError(f"{earlier} and {file} have the same ID.")
     return _Source(folder, list(files), read_images(list(files.values()), size))
 
-# %% ../../nbs/data/folders.ipynb #e9103fff
+# %% ../../nbs/data/folders.ipynb #bf1cd727
 def _check_spellings(sources: list[_Source]) -> None:
     seen: dict[str, tuple[str, _Source]] = {}
     own_ids = {source.path: set(source.ids or []) for source in sources}
@@ -163,7 +180,28 @@ def _check_spellings(sources: list[_Source]) -> None:
                 )
 
 
-def _row_ids(views: list[_Source], everything: list[_Source]) -> pd.Index | None:
+def _check_shared_ids(views: list[_Source], everything: list[_Source], certain: bool) -> None:
+    "Refuse a table on its side and, unless the ID column is `certain`, views that have no row in common."
+    counts = Counter(name for source in everything for name in source.ids or [])
+    apart = [view for view in views if view.ids and all(counts[name] == 1 for name in view.ids)]
+    for view in apart:
+        if any(name in counts and name not in (view.ids or []) for name in view.columns or []):
+            raise ValueError(f"{view.path} has a column for each sample. Transpose it, so that each has a row.")
+    filled = [view for view in views if view.ids]
+    ids = [name for view in filled for name in view.ids or []]
+    if certain or len(filled) < 2:
+        return
+    if len(set(ids)) == len(ids):
+        starts = {view.path.name: (view.ids or [])[:2] for view in filled}
+        raise ValueError(
+            f"The views share no ID: they start {starts}. Each table needs a row for each sample. If that is so, "
+            "name their ID column with id_column=, or pass id_column=False to match rows by position."
+        )
+    for view in apart:
+        warnings.warn(f"{view.path} shares no ID with the rest, so its rows are taken as other samples.", stacklevel=2)
+
+
+def _row_ids(views: list[_Source], everything: list[_Source], certain: bool) -> pd.Index | None:
     "The IDs of all rows, or None if the rows are matched by position."
     named, unnamed = (
         [source for source in everything if source.ids is not None],
@@ -179,14 +217,10 @@ def _row_ids(views: list[_Source], everything: list[_Source]) -> pd.Index | None
             raise ValueError(f"The tables have unequal row counts, {counts}, and no IDs. Add a column called 'id'.")
         return None
     _check_spellings(everything)
-    ids = pd.Index(list(dict.fromkeys(name for view in views for name in view.ids or [])))
-    filled = [view for view in views if view.ids]
-    if len(filled) > 1 and len(ids) == sum(len(view.values) for view in filled):
-        starts = {view.path.name: (view.ids or [])[:2] for view in filled}
-        raise ValueError(f"The views share no ID: they start {starts}. If the tables have none, pass id_column=False.")
-    return ids
+    _check_shared_ids(views, everything, certain)
+    return pd.Index(list(dict.fromkeys(name for view in views for name in view.ids or [])))
 
-# %% ../../nbs/data/folders.ipynb #f76252c4
+# %% ../../nbs/data/folders.ipynb #ff5c6f87
 def _spread(view: _Source, ids: pd.Index) -> np.ndarray:
     "The view's values at the rows of `ids`."
     if view.ids == ids.tolist():
@@ -230,7 +264,7 @@ def _join(folder: Path, views: dict[str, _Source], ids: pd.Index | None) -> View
     arrays = [view.values if ids is None else _spread(view, ids) for view in sources]
     return Views(arrays, present, list(views), ids, [view.columns for view in sources])
 
-# %% ../../nbs/data/folders.ipynb #95cc65f7
+# %% ../../nbs/data/folders.ipynb #141764a0
 def read_folder(
     folder: Path,
     views: str | Sequence[str] | None = None,
@@ -252,7 +286,7 @@ def read_folder(
             _drop_image_suffixes(source)
     sources |= images
     by_name = {name: sources[path] for name, path in view_paths.items()}
-    ids = _row_ids(list(by_name.values()), list(sources.values()))
+    ids = _row_ids(list(by_name.values()), list(sources.values()), certain=bool(id_column))
     headings = [tables[path].header[column] for path, column in id_columns.items() if column is not None]
     joined = _join(folder, by_name, None if ids is None else ids.rename(next(filter(None, headings), None)))
     name = folder.resolve().name if folder.is_dir() else folder.stem

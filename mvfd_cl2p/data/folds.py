@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAIN_SHARE', 'Fold', 'make_fold', 'read_fold']
 
-# %% ../../nbs/data/folds.ipynb #c6ef7a70
+# %% ../../nbs/data/folds.ipynb #fae81852
 import math
 import os
 import re
@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from .arrays import erase_rows
 from .dataset import Dataset
@@ -21,7 +22,7 @@ from .missingness import Rate, Seed, draw_present, hide_labels, keep_labels
 from .variables import read_variables
 from .views import Views
 
-# %% ../../nbs/data/folds.ipynb #78a407d2
+# %% ../../nbs/data/folds.ipynb #285c03bf
 TRAIN_SHARE = 0.7
 
 
@@ -65,7 +66,7 @@ def make_fold(
         fold.train.labels = hide_labels(fold.train.labels, missing_labels, for_labels)
     return fold
 
-# %% ../../nbs/data/folds.ipynb #64a32a23
+# %% ../../nbs/data/folds.ipynb #8a21dafa
 def _fold_arrays(path: Path, index: int) -> list[np.ndarray]:
     variables, cells = read_variables(path), ("folds_sample_index", "folds_data", "folds_label")
     count = min(sum(name.startswith(cell + "{") for name in variables) for cell in cells)
@@ -73,7 +74,8 @@ def _fold_arrays(path: Path, index: int) -> list[np.ndarray]:
         raise ValueError(f"{path} is not a fold file: it needs the cells {cells}.")
     if index not in range(count):
         raise ValueError(f"{path} has folds 0 to {count - 1}, so no fold {index!r}.")
-    return [variables[f"{cell}{{{int(index) + 1}}}"] for cell in cells]
+    arrays = (variables[f"{cell}{{{int(index) + 1}}}"] for cell in cells)
+    return [array.toarray() if sparse.issparse(array) else array for array in arrays]
 
 
 def _check_mask(path: Path, mask: np.ndarray, shape: tuple[int, ...], what: str) -> None:

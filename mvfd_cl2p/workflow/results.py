@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['save_run', 'read_run', 'write_results', 'read_results']
 
-# %% ../../nbs/workflow/results.ipynb #c89f5616
+# %% ../../nbs/workflow/results.ipynb #5f5af6e4
 import json
 import os
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ import pandas as pd
 from .specs import Point
 from .tables import read_csv, write_csv, write_text
 
-# %% ../../nbs/workflow/results.ipynb #a988f9f8
+# %% ../../nbs/workflow/results.ipynb #2df5d51d
 def save_run(folder: Path, run: str, notebook: str, record: Mapping[str, Any]) -> None:
     "Keep a run's executed notebook and its record."
     write_text(notebook, folder / "runs" / f"{run}.ipynb")
@@ -33,7 +33,7 @@ def read_run(folder: str | os.PathLike[str], run: str) -> dict[str, Any] | None:
         return None
     return record if record.get("error", "absent") is None and path.with_suffix(".ipynb").exists() else None
 
-# %% ../../nbs/workflow/results.ipynb #f99c07ec
+# %% ../../nbs/workflow/results.ipynb #456e51a0
 def _parameter_cells(point: Point) -> dict[str, Any]:
     values = ({"case": point.case} if point.case else {}) | point.values
     return {
@@ -64,7 +64,11 @@ def write_results(folder: Path, planned: list[tuple[str, Point]], finished: Mapp
 def read_results(source: str | os.PathLike[str]) -> pd.DataFrame:
     "The results table of a sweep's folder, or of a copy of its `results.csv`."
     path = Path(source) / "results.csv" if Path(source).is_dir() else Path(source)
-    results = read_csv(path)
-    if "run" not in results:
-        raise ValueError(f"{path} is not a sweep's table of results: it has no column 'run'.")
+    advice = "If a spreadsheet has saved it, run the sweep again: that rewrites it, and repeats no finished run."
+    try:
+        results = read_csv(path)
+    except ValueError as error:
+        raise ValueError(f"Cannot read {path}: {error}. {advice}") from error
+    if "run" not in results or results["run"].isna().any():
+        raise ValueError(f"{path} is not a sweep's table of results: each row needs a 'run'. {advice}")
     return results

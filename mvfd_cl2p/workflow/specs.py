@@ -5,12 +5,13 @@
 # %% auto #0
 __all__ = ['MOST_POINTS', 'experiment_path', 'Point', 'estimators', 'Spec', 'read_spec']
 
-# %% ../../nbs/workflow/specs.ipynb #7dae87bc
+# %% ../../nbs/workflow/specs.ipynb #c920cd46
 import ast
 import itertools
 import json
 import math
 import os
+import re
 import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -22,14 +23,14 @@ import nbformat
 import mvfd_cl2p
 from .methods import METHODS, as_settings, baseline_names, check_names, make_model
 
-# %% ../../nbs/workflow/specs.ipynb #4a655a5c
+# %% ../../nbs/workflow/specs.ipynb #83d1c16e
 def experiment_path(name: str) -> Path:
     "The notebook of the experiment `mvfd` or `cl2p`."
     package = Path(mvfd_cl2p.__file__).parent
     installed = package / "experiments" / f"{name}.ipynb"
     return installed if installed.exists() else package.parent / "nbs" / "experiments" / installed.name
 
-# %% ../../nbs/workflow/specs.ipynb #1d16d687
+# %% ../../nbs/workflow/specs.ipynb #943ec797
 _COMPUTED = object()
 
 
@@ -58,7 +59,7 @@ def _read_notebook(path: Path) -> tuple[str, dict[str, Any]]:
         if isinstance(target, ast.Name)
     }
 
-# %% ../../nbs/workflow/specs.ipynb #0ef675e9
+# %% ../../nbs/workflow/specs.ipynb #39f068d3
 @dataclass(frozen=True)
 class Point:
     "A run's case, the `parameters` given to its notebook, and all its `values` with the defaults filled in."
@@ -84,6 +85,12 @@ def estimators(experiment: str, point: Point) -> list[Any]:
     return [make_model(experiment, point.values["method"], point.settings), *baselines]
 
 
+def _check_unquoted(values: dict[str, Any]) -> None:
+    for name, value in values.items():
+        if name != "dataset" and isinstance(value, str) and re.fullmatch(r"(?i)true|false|-?\.?\d[\d.e+-]*", value):
+            raise ValueError(f"The value of {name!r} is the text {value!r}. Write it without quotes.")
+
+
 def _make_point(experiment: str | None, defaults: dict[str, Any], case: str | None, given: dict[str, Any]) -> Point:
     plain = {name: value for name, value in defaults.items() if value is not _COMPUTED}
     if experiment is None:
@@ -94,10 +101,11 @@ def _make_point(experiment: str | None, defaults: dict[str, Any], case: str | No
     method, _ = own.get("method", plain["method"]), plain.pop("settings", None)
     check_names(settings, [*defaults, *make_model(experiment, method).get_params()], f"parameter of method {method!r}:")
     point = Point(case, own | {"settings": settings}, plain | own | settings)
+    _check_unquoted(point.values)
     estimators(experiment, point)
     return point
 
-# %% ../../nbs/workflow/specs.ipynb #79918c08
+# %% ../../nbs/workflow/specs.ipynb #68c0bb9f
 MOST_POINTS = 100_000
 
 
@@ -132,7 +140,7 @@ def _plain_value(value: Any) -> Any:
         raise ValueError(f"A parameter must be a number, text, a truth value, a list or a table, not {value!r}.")
     return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
-# %% ../../nbs/workflow/specs.ipynb #8ca2b03b
+# %% ../../nbs/workflow/specs.ipynb #2aa7cdc5
 @dataclass(frozen=True)
 class Spec:
     "A built-in experiment's name (or None), the notebook's text, and the points to run."
