@@ -15,6 +15,7 @@ format:
     tbl-colwidths: false
     grid:
       body-width: 900px
+      margin-width: 180px
     highlight-style: github
     html-math-method:
       method: katex

@@ -12,7 +12,7 @@ from typing import Any
 _HEADING = re.compile(r"# (.+)\n\n> (.+)\n*")
 _MODULE = re.compile(r"#\| *default_exp +(\S+)")
 _EXPORT = re.compile(r"^#\| *export[is]?$", re.MULTILINE)
-_IMPORTS = re.compile(r"(#\| export\n)?((import|from) .*\n*)+")
+_IMPORTS = re.compile(r"(#\| export\n)?((import |from |torch\.manual_seed).*\n*)+")
 _LINK_UPWARDS = re.compile(r"(?<!!)\[([^\]]+)\]\((\.\./[^)#]+)[^)]*\)")
 
 
@@ -32,7 +32,8 @@ def _unlink_repository_files(markdown: str, folder: Path, root: Path) -> str:
 
 def _code(source: str) -> list[str]:
     "Exported cells are marked, and those that only import are folded away."
-    folding = "#| code-fold: true\n#| code-summary: Imports\n" if _IMPORTS.fullmatch(source) else ""
+    summary = "The module's imports" if _EXPORT.match(source) else "Imports for this page"
+    folding = f"#| code-fold: true\n#| code-summary: {summary}\n" if _IMPORTS.fullmatch(source) else ""
     return (folding + _EXPORT.sub("#| classes: exported", source)).splitlines(keepends=True)
 
 
