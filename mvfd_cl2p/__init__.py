@@ -6,20 +6,11 @@ __version__ = "0.1.0"
 # %% auto #0
 __all__ = []
 
-# %% ../nbs/public_names.ipynb #289374b0
+# %% ../nbs/public_names.ipynb #7452c2f3
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from mvfd_cl2p.models.baselines import KernelRidge as KernelRidge
-    from mvfd_cl2p.models.baselines import LabelFrequencies as LabelFrequencies
-    from mvfd_cl2p.models.baselines import MeanFilledLogistic as MeanFilledLogistic
-    from mvfd_cl2p.models.cl2p import CL2P as CL2P
-    from mvfd_cl2p.models.mvfd import MVFD as MVFD
-    from mvfd_cl2p.models.representation_baselines import BetaVAE as BetaVAE
-    from mvfd_cl2p.models.representation_baselines import PCABaseline as PCABaseline
-    from mvfd_cl2p.models.saving import load_model as load_model
-
     from mvfd_cl2p.components.networks import Architecture as Architecture
     from mvfd_cl2p.data.catalogue import load as load
     from mvfd_cl2p.data.dataset import Dataset as Dataset
@@ -31,6 +22,14 @@ if TYPE_CHECKING:
     from mvfd_cl2p.data.views import Views as Views
     from mvfd_cl2p.evaluation.multilabel import multilabel_scores as multilabel_scores
     from mvfd_cl2p.evaluation.representation import representation_scores as representation_scores
+    from mvfd_cl2p.models.baselines import KernelRidge as KernelRidge
+    from mvfd_cl2p.models.baselines import LabelFrequencies as LabelFrequencies
+    from mvfd_cl2p.models.baselines import MeanFilledLogistic as MeanFilledLogistic
+    from mvfd_cl2p.models.cl2p import CL2P as CL2P
+    from mvfd_cl2p.models.mvfd import MVFD as MVFD
+    from mvfd_cl2p.models.representation_baselines import BetaVAE as BetaVAE
+    from mvfd_cl2p.models.representation_baselines import PCABaseline as PCABaseline
+    from mvfd_cl2p.models.saving import load_model as load_model
     from mvfd_cl2p.workflow.report import report as report
     from mvfd_cl2p.workflow.sweep import sweep as sweep
 

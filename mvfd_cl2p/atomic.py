@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['atomic_path']
 
-# %% ../nbs/atomic.ipynb #0080743e
+# %% ../nbs/atomic.ipynb #f00a5f63
 import os
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-# %% ../nbs/atomic.ipynb #e69d4eb5
+# %% ../nbs/atomic.ipynb #da11f646
 @contextmanager
 def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
     "A temporary path to write to. It replaces `path` if the block ends without an error."

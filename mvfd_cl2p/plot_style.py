@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['COLOURS', 'new_axes']
 
-# %% ../nbs/plot_style.ipynb #0bbd804e
+# %% ../nbs/plot_style.ipynb #7f53aef7
 from typing import Any
 
 from matplotlib import pyplot as plt
 
-# %% ../nbs/plot_style.ipynb #2300a6e0
+# %% ../nbs/plot_style.ipynb #1b602bf2
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#000000", "#999999")
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Array', 'as_array', 'dense_rows', 'row_blocks', 'rows_with_values', 'erase_rows']
 
-# %% ../../nbs/data/arrays.ipynb #41906073
+# %% ../../nbs/data/arrays.ipynb #3f6ea3a9
 import math
 from collections.abc import Iterator
 from typing import Any, TypeAlias
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-# %% ../../nbs/data/arrays.ipynb #ebb66019
+# %% ../../nbs/data/arrays.ipynb #402376c7
 Array: TypeAlias = Any  # np.ndarray or sparse.csr_array
 
 
@@ -27,7 +27,7 @@ def as_array(values: Any, name: str) -> Array:
         values = _table_values(pd.DataFrame(values), name)
     try:
         if np.ma.isMaskedArray(values):
-            values = values.astype(float).filled(np.nan)
+            values = np.ma.filled(values.astype(float), np.nan)
         array = sparse.csr_array(values) if sparse.issparse(values) else np.asarray(values)
         array = array.astype(float) if array.dtype == object else array
     except (TypeError, ValueError) as error:
@@ -46,7 +46,7 @@ def _table_values(table: pd.DataFrame, name: str) -> Array:
     values = table.to_numpy()
     return table.to_numpy(dtype=float, na_value=np.nan) if values.dtype == object else values
 
-# %% ../../nbs/data/arrays.ipynb #9f51611c
+# %% ../../nbs/data/arrays.ipynb #ec2995da
 def dense_rows(array: Array, rows: np.ndarray) -> np.ndarray:
     "A dense copy of the numbered rows."
     return array[rows].toarray() if sparse.issparse(array) else array[rows]
@@ -57,7 +57,7 @@ def row_blocks(array: Array, rows: np.ndarray, values: int = 2**20) -> Iterator[
     step = max(1, values // math.prod(array.shape[1:]))
     return (rows[start : start + step] for start in range(0, len(rows), step))
 
-# %% ../../nbs/data/arrays.ipynb #9c7e4fef
+# %% ../../nbs/data/arrays.ipynb #c2bf4e03
 def rows_with_values(array: Array, candidates: np.ndarray, name: str) -> np.ndarray:
     "Which of the rows flagged in `candidates` hold a number. The others are not read."
     found = candidates.copy()

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['Dataset']
 
-# %% ../../nbs/data/dataset.ipynb #183fe0b0
+# %% ../../nbs/data/dataset.ipynb #7c6c38b6
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from .labels import as_labels
 from .views import Views, as_views
 
-# %% ../../nbs/data/dataset.ipynb #c46a4343
+# %% ../../nbs/data/dataset.ipynb #0a3205b6
 class Dataset:
     "`views`, and `labels`: n x c of 0, 1 and NaN (unknown), or n classes, or None. Indexing picks rows."
 

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['PathLike', 'DOWNLOADS', 'data_folder', 'obtain']
 
-# %% ../../nbs/data/downloads.ipynb #4017beca
+# %% ../../nbs/data/downloads.ipynb #b4fe6a8e
 import os
 from pathlib import Path
 from typing import TypeAlias
 
 import pooch
 
-# %% ../../nbs/data/downloads.ipynb #c096a1ed
+# %% ../../nbs/data/downloads.ipynb #695a3162
 PathLike: TypeAlias = str | os.PathLike[str]
 
 
@@ -20,7 +20,7 @@ def data_folder(data_dir: PathLike | None = None) -> Path:
     "The folder that holds data sets."
     return Path(data_dir or os.environ.get("MVFD_CL2P_DATA") or pooch.os_cache("mvfd_cl2p")).expanduser()
 
-# %% ../../nbs/data/downloads.ipynb #7b50f60f
+# %% ../../nbs/data/downloads.ipynb #06866f2f
 _MNIST = "https://storage.googleapis.com/cvdf-datasets/mnist"
 _FASHION = "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com"
 _COIL = "www.cs.columbia.edu/CAVE/databases/SLAM_coil-20_coil-100"
@@ -63,7 +63,7 @@ DOWNLOADS: dict[str, tuple[str, dict[str, str | None]]] = {
     ),
 }
 
-# %% ../../nbs/data/downloads.ipynb #e53a1bdd
+# %% ../../nbs/data/downloads.ipynb #7c538189
 def obtain(root: Path, name: str, origin: str = "") -> Path:
     "The path of `name` in the data folder `root`, downloaded if need be. `origin` says where to get it by hand."
     path, (folder, _, file) = root / name, name.rpartition("/")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TABLE_SUFFIXES', 'read_folder']
 
-# %% ../../nbs/data/folders.ipynb #d5861871
+# %% ../../nbs/data/folders.ipynb #08663e2d
 import math
 import re
 import unicodedata
@@ -35,7 +35,7 @@ from mvfd_cl2p.data.tables import (
 from .variables import natural_order
 from .views import Views
 
-# %% ../../nbs/data/folders.ipynb #86e2e6fc
+# %% ../../nbs/data/folders.ipynb #07b5e75a
 TABLE_SUFFIXES = (".csv", ".tsv")
 _UNREAD_SUFFIXES = (".xlsx", ".xls", ".ods", ".parquet", ".gz", ".npy", ".npz", ".mat")
 
@@ -87,7 +87,7 @@ def _choose(folder: Path, views: Any, labels: Any) -> tuple[dict[str, Path], Pat
         label_names[0]
     ] if label_names and labels is not False else None
 
-# %% ../../nbs/data/folders.ipynb #13af8fb3
+# %% ../../nbs/data/folders.ipynb #2415176a
 @dataclass
 class _Source:
     path: Path
@@ -110,7 +110,7 @@ def _id_columns(tables: dict[Path, Table], id_column: str | Literal[False] | Non
             return _id_columns(tables, name)
     return found
 
-# %% ../../nbs/data/folders.ipynb #0a5e2d4d
+# %% ../../nbs/data/folders.ipynb #9cb6cfc6
 def _warn_of_spellings(table: Table, column: int, classes: dict[int, str]) -> None:
     "Only a warning, since the genotypes `Aa` and `AA` do differ."
     seen: dict[str, str] = {}
@@ -144,7 +144,7 @@ def _read_labels(table: Table, columns: list[int], decimal: str | None) -> np.nd
         raise ValueError(f"{place}: a label must be 0, 1 or empty, not {matrix[row, column]:g}.")
     return matrix
 
-# %% ../../nbs/data/folders.ipynb #ca8fac49
+# %% ../../nbs/data/folders.ipynb #ebb6fbdf
 def _check_no_gaps(table: Table) -> None:
     "Without IDs, an empty row could be padding or a missing view, and a wrong guess shifts every row below it."
     for expected, (line, _) in enumerate(table.rows(), table.line + 1):
@@ -167,7 +167,7 @@ def _from_images(folder: Path, size: int | tuple[int, int] | None) -> _Source:
             raise ValueError(f"{earlier} and {file} have the same ID.")
     return _Source(folder, list(files), read_images(list(files.values()), size))
 
-# %% ../../nbs/data/folders.ipynb #bf1cd727
+# %% ../../nbs/data/folders.ipynb #d13e61a9
 def _check_spellings(sources: list[_Source]) -> None:
     seen: dict[str, tuple[str, _Source]] = {}
     own_ids = {source.path: set(source.ids or []) for source in sources}
@@ -220,7 +220,7 @@ def _row_ids(views: list[_Source], everything: list[_Source], certain: bool) -> 
     _check_shared_ids(views, everything, certain)
     return pd.Index(list(dict.fromkeys(name for view in views for name in view.ids or [])))
 
-# %% ../../nbs/data/folders.ipynb #ff5c6f87
+# %% ../../nbs/data/folders.ipynb #1d9bccc0
 def _spread(view: _Source, ids: pd.Index) -> np.ndarray:
     "The view's values at the rows of `ids`."
     if view.ids == ids.tolist():
@@ -264,7 +264,7 @@ def _join(folder: Path, views: dict[str, _Source], ids: pd.Index | None) -> View
     arrays = [view.values if ids is None else _spread(view, ids) for view in sources]
     return Views(arrays, present, list(views), ids, [view.columns for view in sources])
 
-# %% ../../nbs/data/folders.ipynb #141764a0
+# %% ../../nbs/data/folders.ipynb #c6b82b8e
 def read_folder(
     folder: Path,
     views: str | Sequence[str] | None = None,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['TRAIN_SHARE', 'Fold', 'make_fold', 'read_fold']
 
-# %% ../../nbs/data/folds.ipynb #fae81852
+# %% ../../nbs/data/folds.ipynb #4a71d96b
 import math
 import os
 import re
@@ -22,7 +22,7 @@ from .missingness import Rate, Seed, draw_present, hide_labels, keep_labels
 from .variables import read_variables
 from .views import Views
 
-# %% ../../nbs/data/folds.ipynb #285c03bf
+# %% ../../nbs/data/folds.ipynb #6f9d4845
 TRAIN_SHARE = 0.7
 
 
@@ -66,7 +66,7 @@ def make_fold(
         fold.train.labels = hide_labels(fold.train.labels, missing_labels, for_labels)
     return fold
 
-# %% ../../nbs/data/folds.ipynb #8a21dafa
+# %% ../../nbs/data/folds.ipynb #e8748bcd
 def _fold_arrays(path: Path, index: int) -> list[np.ndarray]:
     variables, cells = read_variables(path), ("folds_sample_index", "folds_data", "folds_label")
     count = min(sum(name.startswith(cell + "{") for name in variables) for cell in cells)

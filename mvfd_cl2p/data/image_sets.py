@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['POSES', 'DOMAINS', 'IMAGE_SETS', 'edge_views', 'jitter', 'build_image_set']
 
-# %% ../../nbs/data/image_sets.ipynb #dc33aab4
+# %% ../../nbs/data/image_sets.ipynb #7b5b6a8b
 import gzip
 import math
 import re
@@ -24,7 +24,7 @@ from .images import ImageFile, read_images
 from .limits import check_size
 from .variables import natural_order
 
-# %% ../../nbs/data/image_sets.ipynb #195f0c2e
+# %% ../../nbs/data/image_sets.ipynb #46b4f0d8
 def edge_views(images: np.ndarray, size: int = 32) -> dict[str, np.ndarray]:
     "Grey images (n x H x W) and their outlines, each n x 1 x `size` x `size`."
     down, across = (_bilinear_weights(length, size) for length in images.shape[1:])
@@ -39,7 +39,7 @@ def edge_views(images: np.ndarray, size: int = 32) -> dict[str, np.ndarray]:
 def _bilinear_weights(old: int, new: int) -> np.ndarray:
     return np.asarray(Image.fromarray(np.eye(old, dtype=np.float32)).resize((old, new), Image.Resampling.BILINEAR))
 
-# %% ../../nbs/data/image_sets.ipynb #b4711e52
+# %% ../../nbs/data/image_sets.ipynb #3dbba506
 def _read_idx(root: Path, name: str, axes: int) -> np.ndarray:
     "An array in MNIST's format, gzipped or not."
     path = root / name if (root / name).is_file() else obtain(root, f"{name}.gz")
@@ -62,7 +62,7 @@ def _edge_set(root: Path, folder: str, split: str, random: np.random.Generator) 
     order = random.permutation(len(images))
     return Dataset(edge_views(images[order]), labels[order].astype(int))
 
-# %% ../../nbs/data/image_sets.ipynb #e6f637b2
+# %% ../../nbs/data/image_sets.ipynb #5e793a4c
 def _training_counts(sizes: np.ndarray, random: np.random.Generator) -> np.ndarray:
     "How many of each class's rows train."
     counts = sizes * 4 // 5
@@ -74,7 +74,7 @@ def _training_counts(sizes: np.ndarray, random: np.random.Generator) -> np.ndarr
 def _in_split(items: np.ndarray, training: int, split: str) -> np.ndarray:
     return items[:training] if split == "train" else items[training:]
 
-# %% ../../nbs/data/image_sets.ipynb #7106099e
+# %% ../../nbs/data/image_sets.ipynb #180abe79
 POSES = 72
 
 
@@ -110,7 +110,7 @@ def _coil_set(root: Path, objects: int, split: str, random: np.random.Generator)
     arrays = [read_images([files[label][pose] for label, pose in zip(labels, view)], 64) for view in views]
     return Dataset(dict(zip(("pose0", "pose1", "pose2"), arrays)), labels)
 
-# %% ../../nbs/data/image_sets.ipynb #0947a6b4
+# %% ../../nbs/data/image_sets.ipynb #235328fe
 def jitter(pixels: np.ndarray, random: np.random.Generator) -> np.ndarray:
     "An image (3 x H x W) with its colours changed at random."
     image = Image.fromarray(pixels.transpose(1, 2, 0))
@@ -137,7 +137,7 @@ def _choose_photos(
     parts = _padded(order[:cut], training, random), _padded(order[cut:], rows - training, random)
     return _in_split(np.concatenate(parts), training, split)
 
-# %% ../../nbs/data/image_sets.ipynb #d8c24f84
+# %% ../../nbs/data/image_sets.ipynb #6d2eae6e
 DOMAINS = ("amazon", "dslr", "webcam")
 _OFFICE_ORIGIN = "https://faculty.cc.gatech.edu/~judy/domainadapt/ (unpacked, as amazon/images/CLASS/*.jpg and so on)"
 
@@ -180,7 +180,7 @@ def _office_set(root: Path, split: str, protocol: str, random: np.random.Generat
         {domain: _office_view(files[domain], plans[domain][order], random) for domain in DOMAINS}, labels[order]
     )
 
-# %% ../../nbs/data/image_sets.ipynb #5a29a92c
+# %% ../../nbs/data/image_sets.ipynb #0ffc0f75
 _EDGE_SETS = {"edge-mnist": "MNIST", "edge-fashion": "FashionMNIST"}
 _COIL_SETS = {"multi-coil-20": 20, "multi-coil-100": 100}
 IMAGE_SETS = (*_EDGE_SETS, *_COIL_SETS, "multi-office-31")

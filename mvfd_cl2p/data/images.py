@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['IMAGE_SUFFIXES', 'ImageFile', 'read_images']
 
-# %% ../../nbs/data/images.ipynb #5a04af0f
+# %% ../../nbs/data/images.ipynb #d5d1cf07
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from PIL import Image, ImageOps
 
 from .limits import check_size
 
-# %% ../../nbs/data/images.ipynb #5e9aa156
+# %% ../../nbs/data/images.ipynb #86285e42
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 ImageFile: TypeAlias = Path | zipfile.Path
 _DEPTHS = {"L": np.uint8, "RGB": np.uint8, "I;16": np.uint16, "F": np.float32}
@@ -55,7 +55,7 @@ def _pixels(file: ImageFile, mode: str, size: tuple[int, int] | None) -> np.ndar
         image = image.resize(size[::-1], Image.Resampling.BILINEAR) if size else image
         return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
-# %% ../../nbs/data/images.ipynb #c53550ba
+# %% ../../nbs/data/images.ipynb #6a0a91a3
 def read_images(files: Sequence[ImageFile], size: int | tuple[int, int] | None = None) -> np.ndarray:
     "The images as n x C x H x W, resized to `size` (a side, or height and width) if it is given."
     mode, shape = _common_mode(files), (size, size) if isinstance(size, int) else size

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['as_labels', 'LabelCoding']
 
-# %% ../../nbs/data/labels.ipynb #8dd00f52
+# %% ../../nbs/data/labels.ipynb #cba8a089
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from .views import Views
 from scipy import sparse
 
-# %% ../../nbs/data/labels.ipynb #cdb700d8
+from .views import Views
+
+# %% ../../nbs/data/labels.ipynb #6197dec4
 def as_labels(labels: Any, views: Views | None = None) -> np.ndarray:
     "An n x c matrix of 0, 1 and NaN, or n classes. A table's index is matched to the IDs of `views`."
     if labels is None:
@@ -58,7 +59,7 @@ def _as_matrix(values: np.ndarray) -> np.ndarray:
         raise ValueError("The labels mix -1 and 0, and either could mean unknown. Write unknown as NaN, absent as 0.")
     return np.maximum(matrix, 0)
 
-# %% ../../nbs/data/labels.ipynb #b01cbaf9
+# %% ../../nbs/data/labels.ipynb #b6e800e1
 @dataclass(frozen=True)
 class LabelCoding:
     "The columns of a label matrix: the classes if `exclusive`, else the labels' names or numbers."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['read_arrays']
 
-# %% ../../nbs/data/layouts.ipynb #2e2d0b53
+# %% ../../nbs/data/layouts.ipynb #c295f96a
 import math
 import re
 import warnings
@@ -24,7 +24,7 @@ from .limits import check_size
 from .variables import read_variables
 from .views import Views, numbered_names
 
-# %% ../../nbs/data/layouts.ipynb #29d10175
+# %% ../../nbs/data/layouts.ipynb #ca50af8f
 def _is_vector(array: Array) -> bool:
     return array.ndim == 1 or (array.ndim == 2 and 1 in array.shape)
 
@@ -71,7 +71,7 @@ def _family(name: str) -> str:
     "What the members of a cell share, and so do `X1` and `X2`."
     return re.sub(r"\d+", "", name)
 
-# %% ../../nbs/data/layouts.ipynb #5554b1c8
+# %% ../../nbs/data/layouts.ipynb #780b8a1f
 def _count_rows(variables: dict[str, Array]) -> int:
     matrices = [array for array in variables.values() if not _is_vector(array)]
     labels = [array for name, array in variables.items() if _called_labels(name, array)]
@@ -110,7 +110,7 @@ def _check_nothing_is_dropped(variables: dict[str, Array], fitting: dict[str, Ar
         if name not in fitting and (large or labels or _family(name) in families):
             raise _Ambiguous(f"the row counts are unequal: {name} lacks the {rows} rows of {next(iter(fitting))}")
 
-# %% ../../nbs/data/layouts.ipynb #df3956c9
+# %% ../../nbs/data/layouts.ipynb #4860b84a
 def _likely_views(pool: dict[str, Array]) -> list[str]:
     "The members of cells, or else all but the lone vectors of classes, IDs or row numbers."
     families = Counter(map(_family, pool))
@@ -139,7 +139,7 @@ def _take_mask(pool: dict[str, Array], views: list[str]) -> np.ndarray | None:
             return filled if agrees else flags
     return None
 
-# %% ../../nbs/data/layouts.ipynb #71633056
+# %% ../../nbs/data/layouts.ipynb #72e15238
 def _same_labels(array: Array, labels: np.ndarray | None) -> bool:
     if labels is None or math.prod(array.shape) != labels.size:
         return False
@@ -174,7 +174,7 @@ def _find_views(pool: dict[str, Array], labels: np.ndarray | None, labels_known:
         raise _Ambiguous(f"{doubtful[-1]} could be a view or the labels")
     return views
 
-# %% ../../nbs/data/layouts.ipynb #6d5c2fb0
+# %% ../../nbs/data/layouts.ipynb #cee59e8c
 def _expand(variables: dict[str, Array], chosen: Any) -> list[str]:
     "The variables that a user named, with cells and structs opened."
     names = []
@@ -202,7 +202,7 @@ def _fitting_variables(variables: dict[str, Array], views: list[str], others: li
         )
     return fitting
 
-# %% ../../nbs/data/layouts.ipynb #2e43bb75
+# %% ../../nbs/data/layouts.ipynb #e1df92aa
 def _assign_roles(variables: dict[str, Array], views: Any, labels: Any, present: Any) -> tuple[dict, Any, Any, Any]:
     "The views by variable name, the labels, the mask of present views and the IDs."
     view_names, label_names, mask_names = (_expand(variables, chosen) for chosen in (views, labels, present))
@@ -233,7 +233,7 @@ def _take_ids(pool: dict[str, Array]) -> np.ndarray | None:
             return _dense(pool.pop(name)).ravel()
     return None
 
-# %% ../../nbs/data/layouts.ipynb #82f33b7c
+# %% ../../nbs/data/layouts.ipynb #77962035
 def _compact(array: Array) -> Array:
     if sparse.issparse(array):
         return array
@@ -267,7 +267,7 @@ def _ask(path: Path, variables: dict[str, Array], reason: _Ambiguous) -> ValueEr
         f"load(path, views={views}, labels={labels[0] if labels else False!r}); labels=False means none."
     )
 
-# %% ../../nbs/data/layouts.ipynb #4d0f4c84
+# %% ../../nbs/data/layouts.ipynb #f490725d
 def read_arrays(
     path: Path,
     views: str | Sequence[str] | None = None,

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LIMITS', 'check_size']
 
-# %% ../../nbs/data/limits.ipynb #30605803
+# %% ../../nbs/data/limits.ipynb #5eefb72b
 LIMITS = {
     "bytes": 16 * 2**30,
     "rows": 10_000_000,

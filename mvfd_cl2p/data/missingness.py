@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Rate', 'Seed', 'BY_VIEW', 'MECHANISMS', 'draw_present', 'hide_views', 'keep_labels', 'hide_labels']
 
-# %% ../../nbs/data/missingness.ipynb #8b69d28a
+# %% ../../nbs/data/missingness.ipynb #cc6a4acd
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
@@ -18,7 +18,7 @@ from .arrays import Array, dense_rows, row_blocks
 from .labels import as_labels
 from .views import Views, as_views
 
-# %% ../../nbs/data/missingness.ipynb #22fc1836
+# %% ../../nbs/data/missingness.ipynb #770552a6
 Rate: TypeAlias = float | Sequence[float] | Mapping[str, float]
 Seed: TypeAlias = int | np.random.Generator | None
 
@@ -41,7 +41,7 @@ def _any_one(among: np.ndarray, random: np.random.Generator, weights: Any = 1) -
     waits = random.exponential(size=among.shape) / np.maximum(weights, 1e-12)
     return _lowest(waits.T, among.T, 1).T & among
 
-# %% ../../nbs/data/missingness.ipynb #4c349e98
+# %% ../../nbs/data/missingness.ipynb #cf6e2a2d
 def _swap_into_empty_rows(kept: np.ndarray, allowed: np.ndarray, random: np.random.Generator) -> np.ndarray:
     "`kept` with the same column sums and as few empty rows as can be, gaining only `allowed` cells."
     rows, views = kept.shape
@@ -70,7 +70,7 @@ def _drop_shares(present: np.ndarray, rates: np.ndarray, keys: np.ndarray, rando
         )
     return kept
 
-# %% ../../nbs/data/missingness.ipynb #deabeb6e
+# %% ../../nbs/data/missingness.ipynb #02ac3dcd
 def _levels(array: Array, present: np.ndarray) -> np.ndarray:
     means = np.full(len(present), np.nan)
     for rows in row_blocks(array, np.flatnonzero(present)):
@@ -99,7 +99,7 @@ def _kept_by_view(views: Views, rate: Rate, mechanism: str, random: np.random.Ge
         rates[0] = 0
     return _drop_shares(views.present, rates, keys, random)
 
-# %% ../../nbs/data/missingness.ipynb #26d59d7a
+# %% ../../nbs/data/missingness.ipynb #3ba953be
 def _odds(weights: Sequence[float] | None, count: int) -> np.ndarray:
     odds = np.ones(count) if weights is None else np.asarray(weights, float)
     if odds.shape != (count,) or not (np.isfinite(odds).all() and odds.min() >= 0 and odds.sum() > 0):
@@ -133,7 +133,7 @@ def _kept_by_row(
         raise ValueError(f"A rate of {rate!s} is impossible: only {able.sum()} of {len(able)} rows can spare a view.")
     return present & ~(lost & _lowest(random.random(len(able)), able, count)[:, None])
 
-# %% ../../nbs/data/missingness.ipynb #aa490543
+# %% ../../nbs/data/missingness.ipynb #0b8a7697
 BY_VIEW = ("per-view", "own-values", "first-view")
 MECHANISMS = (*BY_VIEW, "per-row", "one-left", "partial", "patterns")
 
@@ -159,7 +159,7 @@ def hide_views(
     views = as_views(views)
     return views.keep(draw_present(views, rate, mechanism, random_state, weights))
 
-# %% ../../nbs/data/missingness.ipynb #2cb2f2b5
+# %% ../../nbs/data/missingness.ipynb #5ea42a15
 def keep_labels(labels: np.ndarray, known: np.ndarray) -> np.ndarray:
     "A copy of `labels` that is unknown outside `known`: NaN among numbers, and None among text."
     unknown: Any = np.nan if labels.dtype.kind in "biuf" else None

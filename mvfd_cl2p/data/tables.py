@@ -6,7 +6,7 @@
 __all__ = ['MISSING', 'Row', 'parse_number', 'is_text', 'Table', 'find_id_column', 'value_columns', 'as_id', 'read_ids',
            'read_numbers']
 
-# %% ../../nbs/data/tables.ipynb #9c95c8b0
+# %% ../../nbs/data/tables.ipynb #9565509d
 import csv
 import math
 import re
@@ -21,7 +21,7 @@ import numpy as np
 
 from .limits import check_size
 
-# %% ../../nbs/data/tables.ipynb #ebbf7729
+# %% ../../nbs/data/tables.ipynb #97f7d899
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "null", "?", "-", "."})
 _WORDS = dict.fromkeys([*MISSING, "none"], math.nan) | {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([^\d])\d{3}(\1\d{3})*")
@@ -44,7 +44,7 @@ def is_text(cell: str) -> bool:
     "Whether `cell` is neither a number, with either decimal mark, nor missing."
     return parse_number(cell) is None and parse_number(cell, ",") is None
 
-# %% ../../nbs/data/tables.ipynb #0c8f2084
+# %% ../../nbs/data/tables.ipynb #e71bd28e
 Row = tuple[int, list[str]]  # the line's number, and its cells
 _ID_NAME = re.compile(r"(?i:(^|[_ .-])ids?$|^(sample|patient|subject|participant)[_ .-]?(id|no|number)?$)|[a-z]I[Dd]$")
 
@@ -77,7 +77,7 @@ def _separator(path: Path) -> str:
 
     return max(("\t", ";", "|", ","), key=lambda separator: (alike(separator), separator != ","))
 
-# %% ../../nbs/data/tables.ipynb #ca074a71
+# %% ../../nbs/data/tables.ipynb #306a9209
 def _header(path: Path, sample: list[Row]) -> Row:
     "The first row that is as wide as the body. Narrower ones above it are titles."
     extents = [_extent(cells) for _, cells in sample]
@@ -100,7 +100,7 @@ def _header(path: Path, sample: list[Row]) -> Row:
 def _looks_like_data(cells: list[str]) -> bool:
     return not any(map(is_text, cells[1:] or cells))
 
-# %% ../../nbs/data/tables.ipynb #40a85f00
+# %% ../../nbs/data/tables.ipynb #dfd8e701
 @dataclass(frozen=True)
 class Table:
     "A table on disk: its header, the line that this is on, and the cells of its first rows."
@@ -140,7 +140,7 @@ class Table:
         "Where a cell is, for a message."
         return f"{self.path}, line {line}, column {self.header[column] or column + 1!r}"
 
-# %% ../../nbs/data/tables.ipynb #66bd3c37
+# %% ../../nbs/data/tables.ipynb #49d3b955
 def find_id_column(table: Table) -> int | None:
     "The number of the column that names the rows, if there is one."
     if _extent(table.header) < 2:
@@ -186,7 +186,7 @@ def read_ids(table: Table, column: int) -> list[str]:
             raise ValueError(f"{table.place(line, column)}: duplicate ID {cells[column]!r}, as on line {earlier}.")
     return list(lines)
 
-# %% ../../nbs/data/tables.ipynb #240f685c
+# %% ../../nbs/data/tables.ipynb #06ad9d52
 class _NotANumber(ValueError):
     def __init__(self, table: Table, line: int, column: int, cell: str) -> None:
         advice = "Correct it, empty it, or remove the column."
@@ -214,7 +214,7 @@ def _numbers(table: Table, columns: list[int], decimal: str) -> Iterator[np.ndar
             raise _NotANumber(table, line, columns[wrong[0]], cells[columns[wrong[0]]])
         yield numbers
 
-# %% ../../nbs/data/tables.ipynb #ccfc969e
+# %% ../../nbs/data/tables.ipynb #3b59b714
 def _first_doubtful_cell(table: Table, columns: list[int]) -> str | None:
     "The first cell that the two decimal marks read differently, unless some cell rules the comma out."
     doubtful = None

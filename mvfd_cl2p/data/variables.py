@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['natural_order', 'read_variables']
 
-# %% ../../nbs/data/variables.ipynb #eb6f93b7
+# %% ../../nbs/data/variables.ipynb #4eeccf11
 import math
 import re
 import struct
@@ -22,7 +22,7 @@ from scipy import io, sparse
 from .arrays import Array
 from .limits import check_size
 
-# %% ../../nbs/data/variables.ipynb #10cd0486
+# %% ../../nbs/data/variables.ipynb #bc411620
 def _flatten(name: str, value: Any) -> Iterator[tuple[str, Array]]:
     "The arrays within `value`, where a list is a cell and a dict is a struct."
     if isinstance(value, dict):
@@ -45,7 +45,7 @@ def natural_order(name: str) -> list[Any]:
     "A sort key that puts `X2` before `X10`."
     return [int(part) if place % 2 else part for place, part in enumerate(re.split(r"([0-9]+)", name))]
 
-# %% ../../nbs/data/variables.ipynb #37bad231
+# %% ../../nbs/data/variables.ipynb #84f9c8a8
 _OBJECT = "it holds a MATLAB object, such as a table or a string. Save matrices, and cells of char"
 
 
@@ -81,7 +81,7 @@ def _read_matlab(path: Path) -> dict[str, Any]:
     contents = io.loadmat(path, spmatrix=False)
     return {name: _from_scipy(value) for name, value in contents.items() if not name.startswith("__")}
 
-# %% ../../nbs/data/variables.ipynb #191d11a3
+# %% ../../nbs/data/variables.ipynb #b6508e51
 def _from_hdf5(node: Any) -> Any:
     if "MATLAB_object_decode" in node.attrs:
         raise ValueError(_OBJECT)
@@ -108,7 +108,7 @@ def _read_hdf5(path: Path) -> dict[str, Any]:
         check_size("it", bytes=sum(sizes))
         return _from_hdf5(file)
 
-# %% ../../nbs/data/variables.ipynb #fb1c5a0a
+# %% ../../nbs/data/variables.ipynb #68e85780
 def _declared_bytes(archive: zipfile.ZipFile, member: str) -> int:
     with archive.open(member) as file:
         first_version = np.lib.format.read_magic(file) == (1, 0)

@@ -5,16 +5,17 @@
 # %% auto #0
 __all__ = ['numbered_names', 'Views', 'as_views']
 
-# %% ../../nbs/data/views.ipynb #54834196
+# %% ../../nbs/data/views.ipynb #15c3f43f
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
 from .arrays import Array, as_array, erase_rows, rows_with_values
 
-# %% ../../nbs/data/views.ipynb #87b1ab12
+# %% ../../nbs/data/views.ipynb #ffa17769
 def _match_tables(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | None]:
     "The views with their tables in one row order, and that order's IDs."
     tables = {name: view for name, view in views.items() if isinstance(view, pd.DataFrame | pd.Series)}
@@ -56,7 +57,7 @@ def _column_names(view: Any) -> list[str] | None:
     named = isinstance(view, pd.DataFrame) and not view.columns.equals(pd.RangeIndex(view.shape[1]))
     return [str(column) for column in view.columns] if named else None
 
-# %% ../../nbs/data/views.ipynb #1bb0ed3d
+# %% ../../nbs/data/views.ipynb #ce6a0d72
 class Views:
     """The views of n rows: a list or dict of arrays, sparse matrices, DataFrames or tensors.
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['row_average_precision', 'multilabel_scores']
 
-# %% ../../nbs/evaluation/multilabel.ipynb #efc50419
+# %% ../../nbs/evaluation/multilabel.ipynb #d8b8e0f1
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from scipy.stats import rankdata
 
 from ..data.labels import LabelCoding, as_labels
 
-# %% ../../nbs/evaluation/multilabel.ipynb #06ea5347
+# %% ../../nbs/evaluation/multilabel.ipynb #1e5a082c
 def _ranked(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     "Each row's labels from the best score down: negatives first in a tie, and unknown labels last."
     order = np.lexsort((labels, np.where(np.isnan(labels), np.inf, -scores)))
@@ -30,7 +30,7 @@ def row_average_precision(labels: np.ndarray, scores: np.ndarray) -> np.ndarray:
     "The AP of each row of an n x c matrix of 0, 1 and NaN, on its known labels; 0 with no known positive."
     return _average_precision(_ranked(np.asarray(labels, np.float32), np.asarray(scores, np.float64)))
 
-# %% ../../nbs/evaluation/multilabel.ipynb #c5c3bc26
+# %% ../../nbs/evaluation/multilabel.ipynb #00054a15
 def _ranking_loss(ranked: np.ndarray) -> np.ndarray:
     hits, misses = ranked == 1, ranked == 0
     wrong_pairs = (misses.cumsum(axis=1) * hits).sum(axis=1)
@@ -47,7 +47,7 @@ def _pooled_auc(ranked: np.ndarray) -> float:
     box = true[-1] * (false[-1] - false[0])
     return np.trapezoid(true, false) / box if box else np.nan
 
-# %% ../../nbs/evaluation/multilabel.ipynb #8d468d48
+# %% ../../nbs/evaluation/multilabel.ipynb #549fc9d1
 def _macro_auc(labels: np.ndarray, scores: np.ndarray) -> float:
     ranks = rankdata(np.where(np.isnan(labels), np.inf, scores), axis=0)
     positives, negatives = (labels == 1).sum(axis=0), (labels == 0).sum(axis=0)
@@ -73,7 +73,7 @@ def _check(labels: np.ndarray, scores: np.ndarray) -> None:
     if np.isnan(labels).all():
         raise ValueError("No label is known, so there is nothing to score.")
 
-# %% ../../nbs/evaluation/multilabel.ipynb #9ff894d8
+# %% ../../nbs/evaluation/multilabel.ipynb #3ac76665
 def multilabel_scores(labels: Any, scores: Any, classes: Any = None, predicted: Any = None) -> dict[str, float]:
     """AP, 1-HL, 1-RL, AUC, 1-OE, 1-Cov, macro AUC, micro F1 and macro F1. One that is undefined is NaN.
 

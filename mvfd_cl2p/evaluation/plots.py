@@ -6,7 +6,7 @@
 __all__ = ['plain', 'plot_history', 'plot_scores', 'plot_curves', 'plot_radar', 'plot_similarity', 'plot_images',
            'plot_embedding']
 
-# %% ../../nbs/evaluation/plots.ipynb #90284ecd
+# %% ../../nbs/evaluation/plots.ipynb #d85b096a
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import cycle
@@ -20,7 +20,7 @@ from sklearn.manifold import TSNE
 
 from ..plot_style import COLOURS, new_axes
 
-# %% ../../nbs/evaluation/plots.ipynb #12edda32
+# %% ../../nbs/evaluation/plots.ipynb #9a8e5149
 def plain(name: Any) -> str:
     "`name` as text that Matplotlib draws as it is."
     return str(name).replace("$", r"\$")
@@ -34,7 +34,7 @@ def _styles(variants: Sequence[str]) -> Iterable[tuple[str, str]]:
     "Every colour with the first variant, then with the second, and so on."
     return cycle([(colour, variant) for variant in variants for colour in COLOURS])
 
-# %% ../../nbs/evaluation/plots.ipynb #8c7da081
+# %% ../../nbs/evaluation/plots.ipynb #f72ad78f
 def plot_history(history: pd.DataFrame) -> Any:
     "A panel for each column of a model's `history_`, with a line for each stage."
     history = history.reset_index(drop=True)
@@ -52,7 +52,7 @@ def plot_history(history: pd.DataFrame) -> Any:
         _legend(panels[0], lines, [f"stage {stage}" for stage in stages])
     return panels[: terms.shape[1]]
 
-# %% ../../nbs/evaluation/plots.ipynb #09b4dda5
+# %% ../../nbs/evaluation/plots.ipynb #54efcd29
 def plot_scores(means: pd.DataFrame, deviations: pd.DataFrame | None = None, axes: Any = None) -> Any:
     "A group of bars for each column of `means`, with a bar for each row."
     axes = axes or new_axes(size=(min(4 + 0.2 * means.size, 12), max(2.8, 0.25 * len(means))))
@@ -79,7 +79,7 @@ def plot_curves(means: pd.DataFrame, deviations: pd.DataFrame | None = None, axe
     _legend(axes, lines, means.index)
     return axes
 
-# %% ../../nbs/evaluation/plots.ipynb #aa9e7520
+# %% ../../nbs/evaluation/plots.ipynb #7a485191
 def plot_radar(means: pd.DataFrame) -> Any:
     "A spoke for each column of `means`, running from its lowest value to its highest, and a ring for each row."
     axes = new_axes(size=(6, 3.6), subplot_kw={"projection": "polar"})
@@ -96,7 +96,7 @@ def plot_radar(means: pd.DataFrame) -> Any:
     _legend(axes, rings, means.index)
     return axes
 
-# %% ../../nbs/evaluation/plots.ipynb #a67775a7
+# %% ../../nbs/evaluation/plots.ipynb #1629257c
 def plot_similarity(similarities: Mapping[str, Any]) -> Any:
     "A heat map for each titled 2m x 2m matrix of cosines."
     panels = new_axes(1, len(similarities), size=(2.9, 2.6), squeeze=False)[0]
@@ -109,7 +109,7 @@ def plot_similarity(similarities: Mapping[str, Any]) -> Any:
     axes.figure.colorbar(image, ax=panels, label="mean cosine")
     return panels
 
-# %% ../../nbs/evaluation/plots.ipynb #ddfb055a
+# %% ../../nbs/evaluation/plots.ipynb #8e8c7f24
 def _strip(images: np.ndarray) -> np.ndarray:
     "Images side by side, channels last, stretched to [0, 1]. Other than three channels are averaged."
     images = np.asarray(images, np.float32)
@@ -129,7 +129,7 @@ def plot_images(rows: Mapping[str, np.ndarray], count: int = 10) -> Any:
         axes.set_ylabel(plain(name), rotation=0, ha="right", va="center")
     return panels
 
-# %% ../../nbs/evaluation/plots.ipynb #3f9325b2
+# %% ../../nbs/evaluation/plots.ipynb #2e2ccd56
 def plot_embedding(codes: np.ndarray, classes: Any = None, method: str = "t-SNE", rows: int = 1000) -> Any:
     'Up to `rows` random rows of `codes` in two dimensions, by "t-SNE" or "PCA", marked by class.'
     chosen = np.random.default_rng(0).permutation(len(codes))[:rows]

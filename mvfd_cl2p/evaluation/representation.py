@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Rows', 'clustering_accuracy', 'representation_scores', 'linear_r2']
 
-# %% ../../nbs/evaluation/representation.ipynb #3ef9e2f1
+# %% ../../nbs/evaluation/representation.ipynb #e0ad465f
 from typing import Any
 
 import numpy as np
@@ -20,13 +20,13 @@ from sklearn.svm import SVC
 
 from ..data.labels import as_labels
 
-# %% ../../nbs/evaluation/representation.ipynb #dc613ebf
+# %% ../../nbs/evaluation/representation.ipynb #d2b44cfa
 def clustering_accuracy(classes: np.ndarray, clusters: np.ndarray) -> float:
     "The share of rows that are right under the best one-to-one pairing of clusters with classes."
     counts = contingency_matrix(classes, clusters)
     return float(counts[linear_sum_assignment(counts, maximize=True)].sum() / len(classes))
 
-# %% ../../nbs/evaluation/representation.ipynb #46862754
+# %% ../../nbs/evaluation/representation.ipynb #11698d2f
 Rows = tuple[np.ndarray, np.ndarray]  # codes and their classes
 
 
@@ -58,7 +58,7 @@ def _svc_scores(train: Rows, test: Rows | None, runs: int, random_state: int) ->
     splits = ShuffleSplit(runs, test_size=0.2, random_state=random_state).split(codes)
     return [SVC().fit(codes[seen], classes[seen]).score(codes[rest], classes[rest]) for seen, rest in splits]
 
-# %% ../../nbs/evaluation/representation.ipynb #8da4f87e
+# %% ../../nbs/evaluation/representation.ipynb #c920e980
 def representation_scores(
     codes: Any,
     labels: Any,
@@ -82,7 +82,7 @@ def representation_scores(
         scores["SVC"] = float(np.mean(_svc_scores(train, test, svc_runs, random_state)))
     return scores
 
-# %% ../../nbs/evaluation/representation.ipynb #0567b665
+# %% ../../nbs/evaluation/representation.ipynb #90c7ace5
 def linear_r2(consistent: np.ndarray, specific: np.ndarray, random_state: int = 0) -> float:
     "R^2 of one view's `specific` code from the `consistent` one, fitted on 80% of the rows and judged on the rest."
     seen, rest, seen_target, rest_target = train_test_split(

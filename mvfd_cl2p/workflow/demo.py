@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['RUNS', 'demo']
 
-# %% ../../nbs/workflow/demo.ipynb #2a3b64b0
+# %% ../../nbs/workflow/demo.ipynb #f813ae59
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,7 +19,7 @@ from .specs import experiment_path
 from .sweep import SweepError
 from .tables import write_text
 
-# %% ../../nbs/workflow/demo.ipynb #4fe56a83
+# %% ../../nbs/workflow/demo.ipynb #0d4df372
 RUNS: list[tuple[str, str, dict[str, Any]]] = [
     (
         "mvfd",

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Submit', 'thread_share', 'on_this_machine', 'on_cluster']
 
-# %% ../../nbs/workflow/executors.ipynb #230a3917
+# %% ../../nbs/workflow/executors.ipynb #dcd7c5d6
 import os
 import threading
 from collections.abc import Callable, Iterator
@@ -19,7 +19,7 @@ from joblib import cpu_count
 from .kernels import Kernel
 from .running import Task, run_alone, run_task
 
-# %% ../../nbs/workflow/executors.ipynb #b47dce8a
+# %% ../../nbs/workflow/executors.ipynb #22644662
 Submit = Callable[[Task], Future]
 
 
@@ -28,7 +28,7 @@ def thread_share(jobs: int, cores: int) -> int:
     share, limit = max(1, cores // jobs), os.environ.get("OMP_NUM_THREADS", "")
     return min(share, max(1, int(limit))) if limit.isdecimal() else share
 
-# %% ../../nbs/workflow/executors.ipynb #22c24df2
+# %% ../../nbs/workflow/executors.ipynb #02878fa6
 class _Kernels:
     "A kernel for each thread that runs tasks."
 
@@ -53,7 +53,7 @@ class _Kernels:
             kernel.close()
             self.open.remove(kernel)
 
-# %% ../../nbs/workflow/executors.ipynb #c74de8d4
+# %% ../../nbs/workflow/executors.ipynb #eef92c3c
 @contextmanager
 def on_this_machine(jobs: int) -> Iterator[Submit]:
     "Run `jobs` tasks at a time, or one for each core if that is fewer."
@@ -77,7 +77,7 @@ def on_this_machine(jobs: int) -> Iterator[Submit]:
         for kernel in kernels.open.copy():
             kernels.close(kernel)
 
-# %% ../../nbs/workflow/executors.ipynb #960cc930
+# %% ../../nbs/workflow/executors.ipynb #5060570c
 @contextmanager
 def on_cluster(scheduler: str) -> Iterator[Submit]:
     "Run tasks on the workers of the Dask scheduler at this address."

@@ -6,24 +6,24 @@
 __all__ = ['check_model_path', 'check_table_path', 'fit_and_save', 'split_labelled', 'held_out_scores', 'write_predictions',
            'write_codes']
 
-# %% ../../nbs/workflow/files.ipynb #d86591cd
+# %% ../../nbs/workflow/files.ipynb #9b7e3ba6
 import tempfile
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from ..models.saving import load_model
 from sklearn.base import clone
 
 from ..data.catalogue import NAMES, locate
 from ..data.dataset import Dataset
 from ..evaluation.representation import representation_scores
+from ..models.saving import load_model
 from .label_experiment import classifier_scores
 from .methods import fit_fully, make_model
 from .tables import write_csv
 
-# %% ../../nbs/workflow/files.ipynb #ff5e170c
+# %% ../../nbs/workflow/files.ipynb #c5c7f635
 def _check_writable(out: Path) -> None:
     if out.is_dir():
         raise ValueError(f"The output {out} is a folder. Give the name of a file.")
@@ -54,7 +54,7 @@ def check_table_path(out: Path, source: str, model: Path) -> None:
         if path.exists() and any(map(path.samefile, targets)):
             raise ValueError(f"The output {out} would change the input {path}. Write it elsewhere.")
 
-# %% ../../nbs/workflow/files.ipynb #ddb1f9ca
+# %% ../../nbs/workflow/files.ipynb #8b7ff9a3
 def _named_labels(data: Dataset) -> Any:
     if data.labels is None or data.labels.ndim == 1 or data.label_names is None:
         return data.labels
@@ -69,7 +69,7 @@ def fit_and_save(model: Any, data: Dataset, out: Path) -> None:
         raise KeyboardInterrupt(f"The fit did not finish. The best model so far is in {unfinished}.")
     model.save(out)
 
-# %% ../../nbs/workflow/files.ipynb #6f0e7c1a
+# %% ../../nbs/workflow/files.ipynb #4286e01f
 def split_labelled(data: Dataset, share: float, seed: int) -> tuple[Dataset, Dataset]:
     "The rows to train on, and a random `share` of the labelled rows to score."
     labelled = np.flatnonzero(pd.notna(data.labels).reshape(len(data), -1).any(axis=1))
@@ -89,7 +89,7 @@ def held_out_scores(model: Any, train: Dataset, test: Dataset) -> dict[str, floa
         return representation_scores(seen, train.labels, held_out=(unseen, test.labels))
     return classifier_scores(make_model("mvfd", "logistic").fit([seen], train.labels), Dataset([unseen], test.labels))
 
-# %% ../../nbs/workflow/files.ipynb #b3540bc2
+# %% ../../nbs/workflow/files.ipynb #af5c1caf
 def _write_rows(table: pd.DataFrame, data: Dataset, out: Path) -> None:
     ids = pd.RangeIndex(len(data), name="row") if data.views.ids is None else data.views.ids
     table.insert(0, ids.name or "id", ids, allow_duplicates=True)

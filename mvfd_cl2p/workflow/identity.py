@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['path_digest', 'identifier']
 
-# %% ../../nbs/workflow/identity.ipynb #652bbd9f
+# %% ../../nbs/workflow/identity.ipynb #8d69c8ae
 import hashlib
 import json
 import os
@@ -18,7 +18,7 @@ import nbformat
 
 from .specs import Point, Spec, estimators
 
-# %% ../../nbs/workflow/identity.ipynb #b00cc6ce
+# %% ../../nbs/workflow/identity.ipynb #d786935e
 def _digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=repr).encode()).hexdigest()
 
@@ -41,7 +41,7 @@ def _named_paths(value: Any) -> list[Path]:
     named = isinstance(value, str) and value.strip("./\\") and os.path.exists(value)  # noqa: PTH110 (never raises)
     return [Path(value)] if named else []
 
-# %% ../../nbs/workflow/identity.ipynb #9876cfbd
+# %% ../../nbs/workflow/identity.ipynb #85792544
 def _built_in_inputs(experiment: str) -> Callable[[Point], Any]:
     # Imported here, so that a sweep of your own notebook loads neither data readers nor torch.
     from mvfd_cl2p.workflow.label_experiment import fold_source

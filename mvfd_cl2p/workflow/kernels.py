@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Kernel']
 
-# %% ../../nbs/workflow/kernels.ipynb #6876e8b2
+# %% ../../nbs/workflow/kernels.ipynb #29b2a900
 import os
 import sys
 import tempfile
@@ -16,7 +16,7 @@ from jupyter_client.asynchronous.client import AsyncKernelClient
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
-# %% ../../nbs/workflow/kernels.ipynb #a6bfc797
+# %% ../../nbs/workflow/kernels.ipynb #5344dba1
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _LONGEST_SOCKET_PATH = 100
 _FORGET = "get_ipython().reset(); __import__('gc').collect()"

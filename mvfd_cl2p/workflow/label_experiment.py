@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['fold_source', 'load_fold', 'classifier_scores', 'similarity_snapshots', 'run_classifier']
 
-# %% ../../nbs/workflow/label_experiment.ipynb #95103653
+# %% ../../nbs/workflow/label_experiment.ipynb #f920afc0
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..evaluation.multilabel import multilabel_scores
 from .methods import make_model
 from .outcomes import Outcome, measured_fit, prefixed
 
-# %% ../../nbs/workflow/label_experiment.ipynb #fe2aa5af
+# %% ../../nbs/workflow/label_experiment.ipynb #086c03e1
 def fold_source(
     dataset: str, missing_views: Any, missing_labels: float, fold: int | None, fold_file: str | None
 ) -> Path | None:
@@ -44,7 +44,7 @@ def load_fold(
         return make_fold(data, missing_views=missing_views, missing_labels=missing_labels, random_state=seed)
     return read_fold(path, data, index=fold or 0)
 
-# %% ../../nbs/workflow/label_experiment.ipynb #36ccfe23
+# %% ../../nbs/workflow/label_experiment.ipynb #4597530c
 def classifier_scores(model: Any, data: Dataset) -> dict[str, float]:
     "A fitted classifier's scores on `data`. The F1s judge its `predict`."
     return multilabel_scores(data.labels, model.predict_proba(data.views), model.classes_, model.predict(data.views))

@@ -5,14 +5,14 @@
 # %% auto #0
 __all__ = ['METHODS', 'check_names', 'as_names', 'as_settings', 'baseline_names', 'make_model', 'describe', 'fit_fully']
 
-# %% ../../nbs/workflow/methods.ipynb #c4b45974
+# %% ../../nbs/workflow/methods.ipynb #d5b68ddb
 import difflib
 import json
 from collections.abc import Collection, Iterable, Mapping
 from pkgutil import resolve_name
 from typing import Any
 
-# %% ../../nbs/workflow/methods.ipynb #fdae38d7
+# %% ../../nbs/workflow/methods.ipynb #4c78d1e6
 METHODS = {
     "mvfd": {
         "default": "mvfd:MVFD",
@@ -38,7 +38,7 @@ def check_names(names: Iterable[Any], known: Collection[str], kind: str) -> None
             advice = f"Did you mean {nearest[0]!r}?" if nearest else f"The choices are: {', '.join(known) or 'none'}."
             raise ValueError(f"There is no {kind} {name!r}. {advice}")
 
-# %% ../../nbs/workflow/methods.ipynb #8f65ec33
+# %% ../../nbs/workflow/methods.ipynb #79149731
 def as_names(names: str | Iterable[str] | None) -> list[str]:
     "A list of names, from one or from text with commas."
     return [name.strip() for name in (names.split(",") if isinstance(names, str) else names or []) if name.strip()]
@@ -58,7 +58,7 @@ def baseline_names(experiment: str, baselines: Any) -> list[str]:
     check_names(names := known if baselines is True else as_names(baselines), known, "baseline")
     return names
 
-# %% ../../nbs/workflow/methods.ipynb #4d3e5c8b
+# %% ../../nbs/workflow/methods.ipynb #d37b1973
 def make_model(experiment: str, method: str, settings: Any = None, seed: int = 0, verbose: bool = False) -> Any:
     "The unfitted estimator, with `seed` and `verbose` where it takes them, and then `settings`."
     check_names([method], METHODS[experiment], "method")

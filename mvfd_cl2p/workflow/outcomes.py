@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Outcome', 'measured_fit', 'prefixed', 'record_outcomes']
 
-# %% ../../nbs/workflow/outcomes.ipynb #623269ff
+# %% ../../nbs/workflow/outcomes.ipynb #688139d8
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -16,7 +16,7 @@ import torch
 from .methods import describe, fit_fully
 from .records import measure, record
 
-# %% ../../nbs/workflow/outcomes.ipynb #1bb2e0d3
+# %% ../../nbs/workflow/outcomes.ipynb #bde24740
 @dataclass(frozen=True)
 class Outcome:
     "What ran, the fitted `model`, its `scores` and costs, and any `details` for the record."
@@ -46,7 +46,7 @@ def prefixed(prefix: str, scores: Mapping[str, float]) -> dict[str, float]:
     "`scores` with `prefix`, if there is one, before each name."
     return {f"{prefix} {name}".strip(): value for name, value in scores.items()}
 
-# %% ../../nbs/workflow/outcomes.ipynb #7aaa7876
+# %% ../../nbs/workflow/outcomes.ipynb #f05c3c94
 def _gpu() -> str | None:
     return torch.cuda.get_device_name() if torch.cuda.is_initialized() else None
 

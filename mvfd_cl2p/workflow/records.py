@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['record', 'recorded', 'measure', 'versions', 'hardware']
 
-# %% ../../nbs/workflow/records.ipynb #eaba5a47
+# %% ../../nbs/workflow/records.ipynb #d2995862
 import json
 import platform
 import re
@@ -22,7 +22,7 @@ from IPython.display import display
 
 from .. import __version__
 
-# %% ../../nbs/workflow/records.ipynb #6de4e37f
+# %% ../../nbs/workflow/records.ipynb #e10d0aa5
 _RECORD_TYPE = "application/vnd.mvfd-cl2p.record+json"
 
 
@@ -49,7 +49,7 @@ def recorded(notebook: Mapping[str, Any]) -> dict[str, dict[str, Any]]:
                 found[part].update(values)
     return found
 
-# %% ../../nbs/workflow/records.ipynb #ce5ba700
+# %% ../../nbs/workflow/records.ipynb #80155158
 @contextmanager
 def measure() -> Iterator[dict[str, float]]:
     "A dict that holds the block's `fit seconds` and `peak MB` once it ends."
@@ -72,7 +72,7 @@ def measure() -> Iterator[dict[str, float]]:
         watcher.join()
         sample()
 
-# %% ../../nbs/workflow/records.ipynb #15d6e790
+# %% ../../nbs/workflow/records.ipynb #eeb2f5df
 def versions() -> dict[str, str]:
     "The versions of Python, this package and the libraries that decide a result."
     libraries = ("torch", "numpy", "scipy", "scikit-learn", "pandas", "papermill")

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['plot_summary', 'report']
 
-# %% ../../nbs/workflow/report.ipynb #7de0fe3b
+# %% ../../nbs/workflow/report.ipynb #99fcdf88
 import os
 import re
 from collections.abc import Sequence
@@ -14,15 +14,15 @@ from typing import Any
 
 import pandas as pd
 from matplotlib import pyplot as plt
-from .results import read_results
-from .summaries import REPEATS, formatted, paired_differences, summarise
 
 from ..atomic import atomic_path
 from ..evaluation.plots import plain, plot_curves, plot_scores
 from .methods import check_names
+from .results import read_results
+from .summaries import REPEATS, formatted, paired_differences, summarise
 from .tables import as_latex, as_markdown, write_csv, write_text
 
-# %% ../../nbs/workflow/report.ipynb #fd126151
+# %% ../../nbs/workflow/report.ipynb #53197373
 def plot_summary(summary: pd.DataFrame, score: str) -> Any:
     "One score of a summary, with its deviations."
     table = summary.index.to_frame(index=False)
@@ -41,7 +41,7 @@ def plot_summary(summary: pd.DataFrame, score: str) -> Any:
     axes.set(xlabel=plain(across or "condition"), ylabel=plain(score))
     return axes
 
-# %% ../../nbs/workflow/report.ipynb #ebb9a83d
+# %% ../../nbs/workflow/report.ipynb #55445961
 def _write_tables(summary: pd.DataFrame, stem: Path) -> None:
     numbers = summary.set_axis([f"{score} {part}" for part, score in summary.columns], axis=1)
     write_csv(numbers.reset_index(), stem.with_suffix(".csv"))

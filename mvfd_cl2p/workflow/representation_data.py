@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['source_digest', 'Trial', 'load_trials']
 
-# %% ../../nbs/workflow/representation_data.ipynb #0cfa4f65
+# %% ../../nbs/workflow/representation_data.ipynb #032bf634
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,7 +19,7 @@ from ..data.missingness import hide_labels, hide_views
 from ..data.views import Views
 from .methods import check_names
 
-# %% ../../nbs/workflow/representation_data.ipynb #0ba1884d
+# %% ../../nbs/workflow/representation_data.ipynb #3d45b250
 def _has_splits(dataset: str) -> bool:
     return dataset.lower() in IMAGE_SETS
 
@@ -31,7 +31,8 @@ def _split(dataset: str, protocol: str, seed: int) -> tuple[Dataset, Dataset | N
     data = load(dataset)
     if protocol == "paper":
         return data, None
-    held = np.random.default_rng(seed).permutation(len(data)) < len(data) // 5
+    # A stream of its own: a file that was shuffled with this very seed would be sorted again by it.
+    held = np.random.default_rng([seed, len(data)]).permutation(len(data)) < len(data) // 5
     return data[~held], data[held]
 
 
@@ -45,7 +46,7 @@ def source_digest(dataset: str) -> str:
     parts = _split(dataset, "held-out" if _has_splits(dataset) else "paper", seed=0)
     return "".join(_content(part) for part in parts if part is not None)
 
-# %% ../../nbs/workflow/representation_data.ipynb #2e290c87
+# %% ../../nbs/workflow/representation_data.ipynb #7f51da9a
 @dataclass(frozen=True)
 class Trial:
     "The rows of one fit, and the `protocols` that score it."

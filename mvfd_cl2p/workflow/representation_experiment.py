@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['imputation_error', 'run_encoder', 'pictures']
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #c3f78395
+# %% ../../nbs/workflow/representation_experiment.ipynb #7c2ac0de
 from contextlib import suppress
 from typing import Any
 
@@ -19,7 +19,7 @@ from .methods import as_names, as_settings, check_names, make_model
 from .outcomes import Outcome, measured_fit, prefixed
 from .representation_data import Trial
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #0804fc34
+# %% ../../nbs/workflow/representation_experiment.ipynb #192d1e93
 def _code(model: Any, views: Views, kind: str) -> np.ndarray:
     if kind == "transform":
         return model.transform(views)
@@ -40,7 +40,7 @@ def _code_scores(model: Any, trial: Trial, kinds: list[str], svc_runs: int, seed
             )
     return scores
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #5af4a367
+# %% ../../nbs/workflow/representation_experiment.ipynb #0c5ca867
 def imputation_error(complete: Views, seen: Views, filled: Views) -> float:
     "The squared error of `filled` where `seen` lacks a view, relative to that of the seen columns' means."
     errors = np.zeros(2)
@@ -62,7 +62,7 @@ def _cl2p_scores(model: Any, trial: Trial) -> dict[str, float]:
         scores["imputation error"] = imputation_error(trial.complete, views, model.impute(views))
     return prefixed("" if trial.test is None else "held-out", scores)
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #0aeca748
+# %% ../../nbs/workflow/representation_experiment.ipynb #e28e998e
 def _variants(method: str, settings: dict[str, Any], trial: Trial) -> list[dict[str, Any]]:
     if method != "beta-vae" or "view" in settings:
         return [settings]
@@ -88,7 +88,7 @@ def run_encoder(
         scores |= {name: value for name, value in best.items() if name not in scores}
     return Outcome("cl2p", method, settings, models[0], scores)
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #c7c545ed
+# %% ../../nbs/workflow/representation_experiment.ipynb #9c63adaf
 def pictures(model: Any, views: Views, count: int = 10) -> dict[str, dict[str, np.ndarray]]:
     "For each image view, `count` inputs, reconstructions, swaps, samples and pseudo-inputs. Empty if there are none."
     images = [view for view, array in enumerate(views.arrays) if array.ndim > 2]

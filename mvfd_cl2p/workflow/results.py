@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['save_run', 'read_run', 'write_results', 'read_results']
 
-# %% ../../nbs/workflow/results.ipynb #5f5af6e4
+# %% ../../nbs/workflow/results.ipynb #c15374d0
 import json
 import os
 from collections.abc import Mapping
@@ -17,7 +17,7 @@ import pandas as pd
 from .specs import Point
 from .tables import read_csv, write_csv, write_text
 
-# %% ../../nbs/workflow/results.ipynb #2df5d51d
+# %% ../../nbs/workflow/results.ipynb #941bc1ae
 def save_run(folder: Path, run: str, notebook: str, record: Mapping[str, Any]) -> None:
     "Keep a run's executed notebook and its record."
     write_text(notebook, folder / "runs" / f"{run}.ipynb")
@@ -33,7 +33,7 @@ def read_run(folder: str | os.PathLike[str], run: str) -> dict[str, Any] | None:
         return None
     return record if record.get("error", "absent") is None and path.with_suffix(".ipynb").exists() else None
 
-# %% ../../nbs/workflow/results.ipynb #456e51a0
+# %% ../../nbs/workflow/results.ipynb #678dbf98
 def _parameter_cells(point: Point) -> dict[str, Any]:
     values = ({"case": point.case} if point.case else {}) | point.values
     return {

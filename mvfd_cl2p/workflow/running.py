@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['cause', 'Task', 'run_task', 'run_alone']
 
-# %% ../../nbs/workflow/running.ipynb #b7471b7a
+# %% ../../nbs/workflow/running.ipynb #10e20dd4
 import json
 import os
 import tempfile
@@ -20,13 +20,13 @@ import papermill
 from .kernels import Kernel
 from .records import hardware, recorded, versions
 
-# %% ../../nbs/workflow/running.ipynb #037366bb
+# %% ../../nbs/workflow/running.ipynb #097ab52d
 def cause(error: BaseException) -> str:
     "An error's type and message on one line. For a notebook's error, those that its cell raised."
     name, message = getattr(error, "ename", type(error).__name__), getattr(error, "evalue", error)
     return " ".join(f"{name}: {message}".split())
 
-# %% ../../nbs/workflow/running.ipynb #cbda3a7d
+# %% ../../nbs/workflow/running.ipynb #a9b562d6
 @dataclass(frozen=True)
 class Task:
     """A notebook's text, its parameters, and the folder to run in if this machine has it.

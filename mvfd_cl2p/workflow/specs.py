@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_POINTS', 'experiment_path', 'Point', 'estimators', 'Spec', 'read_spec']
 
-# %% ../../nbs/workflow/specs.ipynb #c920cd46
+# %% ../../nbs/workflow/specs.ipynb #08fc1ffa
 import ast
 import itertools
 import json
@@ -23,14 +23,14 @@ import nbformat
 import mvfd_cl2p
 from .methods import METHODS, as_settings, baseline_names, check_names, make_model
 
-# %% ../../nbs/workflow/specs.ipynb #83d1c16e
+# %% ../../nbs/workflow/specs.ipynb #8bb902b7
 def experiment_path(name: str) -> Path:
     "The notebook of the experiment `mvfd` or `cl2p`."
     package = Path(mvfd_cl2p.__file__).parent
     installed = package / "experiments" / f"{name}.ipynb"
     return installed if installed.exists() else package.parent / "nbs" / "experiments" / installed.name
 
-# %% ../../nbs/workflow/specs.ipynb #943ec797
+# %% ../../nbs/workflow/specs.ipynb #6e791aac
 _COMPUTED = object()
 
 
@@ -59,7 +59,7 @@ def _read_notebook(path: Path) -> tuple[str, dict[str, Any]]:
         if isinstance(target, ast.Name)
     }
 
-# %% ../../nbs/workflow/specs.ipynb #39f068d3
+# %% ../../nbs/workflow/specs.ipynb #f76a776f
 @dataclass(frozen=True)
 class Point:
     "A run's case, the `parameters` given to its notebook, and all its `values` with the defaults filled in."
@@ -105,7 +105,7 @@ def _make_point(experiment: str | None, defaults: dict[str, Any], case: str | No
     estimators(experiment, point)
     return point
 
-# %% ../../nbs/workflow/specs.ipynb #68c0bb9f
+# %% ../../nbs/workflow/specs.ipynb #0bd5adc7
 MOST_POINTS = 100_000
 
 
@@ -140,7 +140,7 @@ def _plain_value(value: Any) -> Any:
         raise ValueError(f"A parameter must be a number, text, a truth value, a list or a table, not {value!r}.")
     return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
-# %% ../../nbs/workflow/specs.ipynb #2aa7cdc5
+# %% ../../nbs/workflow/specs.ipynb #6965afad
 @dataclass(frozen=True)
 class Spec:
     "A built-in experiment's name (or None), the notebook's text, and the points to run."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['REPEATS', 'varying', 'conditions', 'score_names', 'summarise', 'paired_differences', 'formatted']
 
-# %% ../../nbs/workflow/summaries.ipynb #e2e61d70
+# %% ../../nbs/workflow/summaries.ipynb #38336e84
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +13,7 @@ import pandas as pd
 
 from .methods import check_names
 
-# %% ../../nbs/workflow/summaries.ipynb #fe6f4420
+# %% ../../nbs/workflow/summaries.ipynb #ec369988
 REPEATS = ("seed", "fold", "random_state")
 
 
@@ -50,7 +50,7 @@ def summarise(
     groups = _grouped(results, conditions(results, over))[score_names(results, scores)]
     return pd.concat({"mean": groups.mean(), "sd": groups.std(), "runs": groups.count()}, axis=1)
 
-# %% ../../nbs/workflow/summaries.ipynb #bf547967
+# %% ../../nbs/workflow/summaries.ipynb #a3b42e2c
 def _find_baseline(results: pd.DataFrame, baseline: str, names: list[str]) -> tuple[str, pd.Series]:
     "The parameter that `baseline` speaks of, and which rows have its value."
     choices = {f"{name}={value}": (name, value) for name in names for value in results[name].dropna().unique()}
@@ -84,7 +84,7 @@ def paired_differences(
     higher = groups.agg(lambda column: (column > 0).sum())
     return pd.concat({"mean": groups.mean(), "sd": groups.std(), "runs": groups.count(), "higher": higher}, axis=1)
 
-# %% ../../nbs/workflow/summaries.ipynb #998dc723
+# %% ../../nbs/workflow/summaries.ipynb #ed55d6ec
 def formatted(summary: pd.DataFrame, digits: int = 3) -> pd.DataFrame:
     "A summary for reading: the conditions, the number of runs, and mean ± deviation of each score."
     means, deviations = (summary[part].map(f"{{:.{digits}f}}".format) for part in ("mean", "sd"))

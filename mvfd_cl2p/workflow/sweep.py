@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SweepError', 'sweep']
 
-# %% ../../nbs/workflow/sweep.ipynb #d7e5fdda
+# %% ../../nbs/workflow/sweep.ipynb #00202f03
 import os
 import sys
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -23,7 +23,7 @@ from .results import read_results, read_run, save_run, write_results
 from .running import Task, cause
 from .specs import Point, Spec, read_spec
 
-# %% ../../nbs/workflow/sweep.ipynb #e4e75da6
+# %% ../../nbs/workflow/sweep.ipynb #cbac1217
 class SweepError(ChildProcessError):
     "Some runs failed. The others' results are saved, and `failures` gives each failed point's cause."
 
@@ -73,7 +73,7 @@ def _execute(tasks: dict[str, Task], jobs: int, scheduler: str | None) -> Genera
                 notebook, record = tasks[run].notebook, {"error": cause(error)}
             yield run, notebook, record
 
-# %% ../../nbs/workflow/sweep.ipynb #a1791510
+# %% ../../nbs/workflow/sweep.ipynb #e01cf6cf
 def sweep(
     spec: str | os.PathLike[str] | Mapping[str, Any],
     out: str | os.PathLike[str],

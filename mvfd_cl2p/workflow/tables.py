@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_csv', 'read_csv', 'write_text', 'as_markdown', 'as_latex']
 
-# %% ../../nbs/workflow/tables.ipynb #cd3047d8
+# %% ../../nbs/workflow/tables.ipynb #f503273f
 import re
 from pathlib import Path
 from typing import Any
@@ -14,7 +14,7 @@ import pandas as pd
 
 from ..atomic import atomic_path
 
-# %% ../../nbs/workflow/tables.ipynb #fb969ec8
+# %% ../../nbs/workflow/tables.ipynb #75f85a5f
 _FORMULA = re.compile(r"\s*[=+\-@]")
 
 
@@ -50,7 +50,7 @@ def write_text(text: str, path: Path) -> None:
     with atomic_path(path) as draft:
         draft.write_text(text, encoding="utf-8")
 
-# %% ../../nbs/workflow/tables.ipynb #13e7f3a0
+# %% ../../nbs/workflow/tables.ipynb #72ce8240
 _LATEX = {mark: "\\" + mark for mark in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
