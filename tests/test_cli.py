@@ -88,6 +88,8 @@ def test_cl2p_embeds_with_any_labels(data, score, capsys):
         ("fit study --out new.model --set epoch=3", "Did you mean 'epochs'"),
         ("fit study --out new.model --set epochs=many", "epochs"),
         ("fit unlabelled --out new.model --method mvfd", "Labels are needed"),
+        ("fit study --out new.model --method mvfd --read labels=false", "Labels are needed"),
+        ("fit study --out new.model --read source=1", "does not apply"),
         ("predict study/genes.csv study --out new.csv", "genes.csv"),
         ("predict study.model study --out study/genes.csv", "would change the input"),
         ("predict study.model yeast --out new.csv", "view"),

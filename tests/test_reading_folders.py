@@ -192,6 +192,13 @@ def test_images_are_matched_by_file_name(tmp_path):
     assert load(tmp_path, image_size=(2, 3)).views.arrays[2].shape == (3, 1, 2, 3)
 
 
+@pytest.mark.parametrize("size", ["big", 0, 2.5, (1, 2, 3), 100_000])
+def test_a_bad_image_size_is_named(tmp_path, size):
+    save_image(tmp_path / "scans" / "a.png", 0)
+    with pytest.raises(ValueError, match="image_size"):
+        load(tmp_path, image_size=size)
+
+
 def test_a_photo_is_turned_upright(tmp_path):
     exif = Image.Exif()
     exif[0x0112] = 6  # orientation: a quarter turn

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['EMBEDDED', 'SIX_VIEW_SETS', 'NAMES', 'locate', 'load', 'fold_path']
 
-# %% ../../nbs/data/catalogue.ipynb #458d5432
+# %% ../../nbs/data/catalogue.ipynb #33a98114
 from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
@@ -18,7 +18,7 @@ from .folds import TRAIN_SHARE
 from .image_sets import IMAGE_SETS, build_image_set
 from .layouts import read_arrays
 
-# %% ../../nbs/data/catalogue.ipynb #052e4f43
+# %% ../../nbs/data/catalogue.ipynb #f37b4036
 EMBEDDED = ("yeast", "mfeat")
 SIX_VIEW_SETS = ("corel5k", "pascal07", "espgame", "iaprtc12", "mirflickr")
 _DRIVE = "https://drive.google.com/drive/folders/1ey17GpSJEYpYchY6Du_AOj5Yzi2Ml7JU"
@@ -56,7 +56,7 @@ def locate(source: PathLike, data_dir: PathLike | None = None) -> Path:
             return path
     raise FileNotFoundError(f"{str(source)!r} is no file or folder, here or in {root}, and none of {', '.join(NAMES)}.")
 
-# %% ../../nbs/data/catalogue.ipynb #c20719dd
+# %% ../../nbs/data/catalogue.ipynb #207a8a7e
 def _refuse_options(source: PathLike, options: dict[str, Any], taken: Sequence[str] = ()) -> None:
     if unused := [option for option in options if option not in taken]:
         raise ValueError(f"{unused[0]}= does not apply to {source}.")
@@ -74,6 +74,7 @@ def _read_path(path: Path, options: dict[str, Any]) -> Dataset:
 
 def load(
     source: PathLike,
+    /,
     *,
     data_dir: PathLike | None = None,
     split: str = "train",
@@ -109,7 +110,7 @@ def load(
     data.name = name or data.name
     return data
 
-# %% ../../nbs/data/catalogue.ipynb #984c7b3e
+# %% ../../nbs/data/catalogue.ipynb #dacad98f
 def fold_path(
     source: PathLike, missing_views: float = 0.5, missing_labels: float = 0.5, data_dir: PathLike | None = None
 ) -> Path:

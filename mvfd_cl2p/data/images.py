@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['IMAGE_SUFFIXES', 'ImageFile', 'read_images']
 
-# %% ../../nbs/data/images.ipynb #d5d1cf07
+# %% ../../nbs/data/images.ipynb #ebd5afbd
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,7 +17,7 @@ from PIL import Image, ImageOps
 
 from .limits import check_size
 
-# %% ../../nbs/data/images.ipynb #86285e42
+# %% ../../nbs/data/images.ipynb #96ee46ee
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
 ImageFile: TypeAlias = Path | zipfile.Path
 _DEPTHS = {"L": np.uint8, "RGB": np.uint8, "I;16": np.uint16, "F": np.float32}
@@ -55,10 +55,15 @@ def _pixels(file: ImageFile, mode: str, size: tuple[int, int] | None) -> np.ndar
         image = image.resize(size[::-1], Image.Resampling.BILINEAR) if size else image
         return np.atleast_3d(np.asarray(image)).transpose(2, 0, 1)
 
-# %% ../../nbs/data/images.ipynb #6a0a91a3
+# %% ../../nbs/data/images.ipynb #deaa48aa
 def read_images(files: Sequence[ImageFile], size: int | tuple[int, int] | None = None) -> np.ndarray:
     "The images as n x C x H x W, resized to `size` (a side, or height and width) if it is given."
-    mode, shape = _common_mode(files), (size, size) if isinstance(size, int) else size
+    sides = np.asarray(1 if size is None else size)
+    if sides.dtype.kind not in "iu" or sides.shape not in ((), (2,)) or sides.min() < 1:
+        raise ValueError(f"image_size is a number of pixels, or a height and a width, not {size!r}.")
+    height, width = np.broadcast_to(sides, 2).tolist()
+    check_size("image_size", pixels=height * width)
+    mode, shape = _common_mode(files), None if size is None else (height, width)
     first = _pixels(files[0], mode, shape)
     check_size(f"{files[0].parent}, unless image_size= shrinks it,", bytes=len(files) * first.nbytes)
     images = np.empty((len(files), *first.shape), first.dtype)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['make_parser', 'main']
 
-# %% ../../nbs/workflow/cli.ipynb #b97ecd8f
+# %% ../../nbs/workflow/cli.ipynb #de85abe5
 import argparse
 import ast
 import sys
@@ -16,7 +16,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 
-# %% ../../nbs/workflow/cli.ipynb #0f407654
+# %% ../../nbs/workflow/cli.ipynb #2e5b0a6f
 def _value(text: str) -> Any:
     "A Python literal, or true, false or none, or else the text itself."
     try:
@@ -40,11 +40,11 @@ def _share(text: str) -> float:
         raise argparse.ArgumentTypeError(f"give a share from 0 to below 1, not {text!r}")
     return share
 
-# %% ../../nbs/workflow/cli.ipynb #1282aa6d
+# %% ../../nbs/workflow/cli.ipynb #ce8700a3
 def _load(options: argparse.Namespace) -> Any:
     from mvfd_cl2p.data.catalogue import load
 
-    return load(options.data, views=options.views, labels=options.labels, **dict(options.read))
+    return load(options.data, **{"views": options.views, "labels": options.labels} | dict(options.read))
 
 
 def _fit(options: argparse.Namespace) -> None:
@@ -76,7 +76,7 @@ def _apply(options: argparse.Namespace) -> None:
         files.write_codes(model, data, options.out)
     print(f"Wrote {len(data):,} rows to {options.out}")
 
-# %% ../../nbs/workflow/cli.ipynb #9818b915
+# %% ../../nbs/workflow/cli.ipynb #03aaea8a
 def _add_data_arguments(parser: argparse.ArgumentParser, out: str) -> None:
     parser.add_argument("data", help="a catalogue name, a .mat or .npz file, or a folder of tables or image folders")
     parser.add_argument("--out", type=Path, required=True, help=out)
@@ -105,7 +105,7 @@ def _add_predict(parser: argparse.ArgumentParser) -> None:
     _add_embed(parser)
     parser.add_argument("--decide", action="store_true", help="write classes, or 0 and 1, in place of probabilities")
 
-# %% ../../nbs/workflow/cli.ipynb #75594c8f
+# %% ../../nbs/workflow/cli.ipynb #a40b5912
 def _demo(options: argparse.Namespace) -> None:
     from mvfd_cl2p.workflow.demo import demo
 
@@ -128,7 +128,7 @@ def _report(options: argparse.Namespace) -> None:
     print(report(options.folder, options.baseline, options.scores, options.over).to_string(index=False, na_rep=""))
     print(f"Tables and plots are in {options.folder / 'report'}")
 
-# %% ../../nbs/workflow/cli.ipynb #f2196eef
+# %% ../../nbs/workflow/cli.ipynb #c6c24b4b
 def _add_demo(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--out", type=Path, default="mvfd-cl2p-demo", help="the notebooks' folder (%(default)s)")
 
@@ -149,7 +149,7 @@ def _add_report(parser: argparse.ArgumentParser) -> None:
     add("--scores", nargs="+", metavar="SCORE", help="default: all")
     add("--over", nargs="+", metavar="NAME", help="the parameters to average over (seed and fold)")
 
-# %% ../../nbs/workflow/cli.ipynb #901864a7
+# %% ../../nbs/workflow/cli.ipynb #fe9ea27a
 _COMMANDS = {
     "demo": (_demo, _add_demo, "train both methods on the embedded data, beside the baselines"),
     "fit": (_fit, _add_fit, "fit a model on your data, save it, and score it on held-out rows"),
@@ -174,7 +174,7 @@ def make_parser() -> argparse.ArgumentParser:
         add_arguments(commands.add_parser(name, help=purpose, description=purpose))
     return parser
 
-# %% ../../nbs/workflow/cli.ipynb #f9f1cc22
+# %% ../../nbs/workflow/cli.ipynb #b04997ab
 def _say(kind: str, message: object) -> None:
     print(f"mvfd-cl2p: {kind}:", *str(message).split(), file=sys.stderr)
 
