@@ -14,7 +14,8 @@ class Page(HTMLParser):
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.anchors, self.links, self.loads, self.sidebar = set[str](), set[str](), set[str](), set[str]()
-        self.feed(path.read_text(encoding="utf-8"))
+        self.html = path.read_text(encoding="utf-8")
+        self.feed(self.html)
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         values = {name: value for name, value in attrs if value}
@@ -31,12 +32,14 @@ def faults(site: Path) -> Iterator[str]:
     pages = {path: Page(path) for path in sorted(site.rglob("*.html"))}
     listed = {(site / address).resolve() for address in pages[site / "index.html"].sidebar}
     # Quarto prints a sidebar entry that it cannot find as its path.
-    for entry in re.findall(r'menu-text">([^<]+\.ipynb)<', (site / "index.html").read_text(encoding="utf-8")):
+    for entry in re.findall(r'menu-text">([^<]+\.ipynb)<', pages[site / "index.html"].html):
         yield f"The sidebar lists {entry}, which does not exist."
     for path, page in pages.items():
         name = path.relative_to(site)
         if path not in listed:
             yield f"{name} is not in the sidebar."
+        if "<p>:::" in page.html:
+            yield f"{name} has a cell with a directive that Quarto cannot read."
         for address in sorted(page.links | page.loads):
             url = urlsplit(address)
             if url.scheme or url.netloc:

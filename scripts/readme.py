@@ -30,7 +30,7 @@ def _output(output: nbformat.NotebookNode, alt: str, pictures: dict[Path, bytes]
 
 
 def readme_files(notebook: Path) -> dict[Path, bytes]:
-    "The files by their paths from the root. Cells obey Quarto's `include`, `echo`, `output` and `fig-alt`."
+    "The files by their paths from the root. Cells obey `hide`, `include`, `echo`, `output` and `fig-alt`."
     parts, pictures = [_HEADER], dict[Path, bytes]()
     for cell in nbformat.read(notebook, as_version=4).cells:
         if cell.cell_type == "markdown":
@@ -38,8 +38,10 @@ def readme_files(notebook: Path) -> dict[Path, bytes]:
         elif cell.cell_type == "code":
             pairs = (line.partition(":") for line in _DIRECTIVE.findall(cell.source))
             options = {name: value.strip(' "') for name, _, value in pairs}
-            if "false" not in (options.get("include"), options.get("echo")):
+            if "hide" in options or options.get("include") == "false":
+                continue
+            if options.get("echo") != "false":
                 parts.append(f"```python\n{_DIRECTIVE.sub('', cell.source)}\n```")
-            if "false" not in (options.get("include"), options.get("output")):
+            if options.get("output") != "false":
                 parts += [_output(output, options.get("fig-alt", ""), pictures) for output in cell.outputs]
     return {Path("README.md"): ("\n\n".join(part.rstrip() for part in parts) + "\n").encode()} | pictures

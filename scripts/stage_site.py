@@ -12,6 +12,7 @@ from typing import Any
 _HEADING = re.compile(r"# (.+)\n\n> (.+)\n*")
 _MODULE = re.compile(r"#\| *default_exp +(\S+)")
 _EXPORT = re.compile(r"^#\| *export[is]?$", re.MULTILINE)
+_HIDE = re.compile(r"^#\| *hide$", re.MULTILINE)
 _IMPORTS = re.compile(r"(#\| export\n)?((import |from |torch\.manual_seed).*\n*)+")
 _LINK_UPWARDS = re.compile(r"(?<!!)\[([^\]]+)\]\((\.\./[^)#]+)[^)]*\)")
 
@@ -34,7 +35,8 @@ def _code(source: str) -> list[str]:
     "Exported cells are marked, and those that only import are folded away."
     summary = "The module's imports" if _EXPORT.match(source) else "Imports for this page"
     folding = f"#| code-fold: true\n#| code-summary: {summary}\n" if _IMPORTS.fullmatch(source) else ""
-    return (folding + _EXPORT.sub("#| classes: exported", source)).splitlines(keepends=True)
+    source = _HIDE.sub("#| include: false", _EXPORT.sub("#| classes: exported", source))
+    return (folding + source).splitlines(keepends=True)
 
 
 def _output(output: dict[str, Any]) -> dict[str, Any]:

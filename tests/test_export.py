@@ -73,6 +73,7 @@ def test_readme_has_what_the_page_shows(project):
         new_code_cell("print(1)", outputs=[new_output("stream", text="1\n")]),
         new_code_cell("#| echo: false\n#| fig-alt: A plot\nplot()", outputs=[picture]),
         new_code_cell("#| include: false\nhidden()", outputs=[new_output("stream", text="hidden")]),
+        new_code_cell("#| hide\nhidden()"),
     )
     files = readme_files(Path("nbs/index.ipynb"))
     assert files[Path("README.md")].decode().split("\n\n")[1:] == [
@@ -112,16 +113,16 @@ def test_saved_reference_is_current():
 
 def test_staging_translates_directives_and_links(project):
     links = "[settings](../settings.ini) [loss](../nbs/loss.ipynb) [broken](../nothing)"
-    write_notebook("nbs/index.ipynb", new_markdown_cell(links))
+    write_notebook("nbs/index.ipynb", new_markdown_cell(links), new_code_cell("#| hide\ncheck()"))
     stage(Path("nbs"), Path("_proc"))
     assert [cell.source for cell in nbformat.read("_proc/loss.ipynb", 4).cells if cell.source] == [
         '---\ntitle: "Title"\nsubtitle: "Summary"\n---',
         "[Code with a blue edge is the module `mvfd_cl2p.loss`.]{.module-note}",
         "#| classes: exported\nWEIGHT = 1",
     ]
-    assert nbformat.read("_proc/index.ipynb", 4).cells[0].source == links.replace(
-        "[settings](../settings.ini)", "settings"
-    )
+    text, hidden = nbformat.read("_proc/index.ipynb", 4).cells
+    assert text.source == "settings [loss](../nbs/loss.ipynb) [broken](../nothing)"
+    assert hidden.source == "#| include: false\ncheck()"
 
 
 @pytest.mark.parametrize(
@@ -133,6 +134,7 @@ def test_staging_translates_directives_and_links(project):
         ("a.html", '<a href="index.html#gone"></a>', "missing anchor"),
         ("a.html", '<script src="https://example.org/a.js"></script>', "needs the network"),
         ("index.html", SIDEBAR + '<span class="menu-text">gone.ipynb</span>', "lists gone.ipynb"),
+        ("a.html", "<p>::: {.cell}</p>", "directive"),
         ("b.html", "", "b.html is not in the sidebar"),
     ],
 )
