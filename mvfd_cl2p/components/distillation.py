@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['view_label_loss']
 
-# %% ../../nbs/components/distillation.ipynb #24f6d0aa
-from .label_loss import label_loss, probabilities
+# %% ../../nbs/components/distillation.ipynb #d2932002
 from torch import Tensor
 
-# %% ../../nbs/components/distillation.ipynb #91fe6e09
+from .label_loss import label_loss, probabilities
+
+# %% ../../nbs/components/distillation.ipynb #0b5242d9
 def view_label_loss(
     view_logits: Tensor, fused_logits: Tensor, labels: Tensor, present: Tensor, exclusive: bool = False
 ) -> Tensor:
     "The loss of every present view's own logits (rows x views x labels) against both teachers."
     rows, students = present.nonzero()[:, 0], view_logits[present]
     teacher = probabilities(fused_logits.detach(), exclusive)
-    return label_loss(students, labels[rows], exclusive) + label_loss(students, teacher[rows], exclusive)
+    return label_loss(students, labels[rows], exclusive) / 2 + 2 * label_loss(students, teacher[rows], exclusive)

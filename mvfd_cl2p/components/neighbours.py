@@ -5,28 +5,26 @@
 # %% auto #0
 __all__ = ['nearest_neighbours', 'random_walk']
 
-# %% ../../nbs/components/neighbours.ipynb #7f630b72
+# %% ../../nbs/components/neighbours.ipynb #9683e6da
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# %% ../../nbs/components/neighbours.ipynb #f3279175
-def nearest_neighbours(points: Tensor, count: int = 5, part_size: int = 16_384) -> Tensor:
+# %% ../../nbs/components/neighbours.ipynb #b96ba920
+def nearest_neighbours(points: Tensor, count: int = 5, reach: int = 4096) -> Tensor:
     "The numbers of each row's `count` nearest others by cosine: rows x count."
-    if len(points) > part_size:
-        offsets = points - points.mean(0)
-        found = points.new_empty(len(points), count, dtype=torch.long)
-        for half in (offsets @ torch.svd_lowrank(offsets, q=1)[2][:, 0]).argsort().chunk(2):
-            found[half] = half[nearest_neighbours(points[half], count, part_size)]
-        return found
-    directions, parts = F.normalize(points), []
-    for start in range(0, len(points), 256):
-        similarity = directions[start : start + 256] @ directions.T
-        similarity.diagonal(start).fill_(-2)
-        parts.append(similarity.topk(max(1, min(count, len(points) - 1))).indices)
-    return torch.cat(parts)
+    directions = F.normalize(points)
+    centres = directions[torch.randperm(len(points))[: len(points) // 256 + 1]]
+    cells = torch.cat([(part @ centres.T).argmax(1) for part in directions.split(1024)])
+    found = cells.new_empty(len(points), max(1, min(count, len(points) - 1)))
+    for cell in cells.argsort(stable=True).split(cells.bincount().tolist()):
+        near = (directions @ directions[cell].sum(0)).topk(min(reach, len(points)), sorted=False).indices
+        for rows in cell.split(1024):
+            similarity = (directions[rows] @ directions[near].T).masked_fill_(rows[:, None] == near, -2)
+            found[rows] = near[similarity.topk(found.shape[1]).indices]
+    return found
 
-# %% ../../nbs/components/neighbours.ipynb #c50d0967
+# %% ../../nbs/components/neighbours.ipynb #0fdd3bcf
 def random_walk(neighbours: Tensor, starts: Tensor, steps: int) -> Tensor:
     "Where each walk from the rows `starts` ends."
     for _ in range(steps):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'epochs_for', 'CL2P']
 
-# %% ../../nbs/models/cl2p.ipynb #fe3847e1
+# %% ../../nbs/models/cl2p.ipynb #3afc8fde
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from .cl2p_curriculum import CurriculumStage
-from .cl2p_network import CL2PNetwork
-from .cl2p_partners import link_rows
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
@@ -25,11 +22,14 @@ from ..components.networks import Architecture
 from ..data.arrays import dense_rows, row_blocks
 from ..data.labels import LabelCoding
 from ..data.views import Views, as_views
+from .cl2p_curriculum import CurriculumStage
+from .cl2p_network import CL2PNetwork
+from .cl2p_partners import describe_rows
 from .neural import COUNT, POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimator, Rule, one_of, or_none
 from ..training.batches import Batch, Batches, even_parts, shuffled
 from ..training.hardware import seeded
 
-# %% ../../nbs/models/cl2p.ipynb #9feee23a
+# %% ../../nbs/models/cl2p.ipynb #fa2d8e5c
 PAPER: dict[str, Any] = {
     "consistent_size": 20,
     "specific_size": 20,
@@ -37,6 +37,7 @@ PAPER: dict[str, Any] = {
     "error": "sum",
     "contrast_weight": 0.0,
     "partners": False,
+    "descriptor_weight": 0.0,
     "view_dropout": 0.0,
     "specific_weight": None,
     "network": "residual",
@@ -54,13 +55,13 @@ def epochs_for(rows: int) -> int:
     "The default number of epochs: fewer as the rows grow."
     return int(np.clip(1500 / math.sqrt(rows), 3, 100))
 
-# %% ../../nbs/models/cl2p.ipynb #23f39bb2
+# %% ../../nbs/models/cl2p.ipynb #85f9f1e4
 @dataclass(kw_only=True, eq=False, repr=False)
 class CL2P(NeuralEstimator):
     "Curriculum learning with a learnable prior: consistent and specific codes of incomplete views."
 
     consistent_size: int = 32
-    specific_size: int = 32
+    specific_size: int = 64
     curriculum: str = "quadratic"
     n_pseudo_inputs: int = 16
     gate: bool = True
@@ -70,6 +71,7 @@ class CL2P(NeuralEstimator):
     contrast_weight: float = 0.5
     temperature: float = 0.3
     partners: bool = True
+    descriptor_weight: float = 1.0
     view_dropout: float = 0.3
     specific_weight: float | None = 1.0
     label_weight: float = 0.0
@@ -89,7 +91,7 @@ class CL2P(NeuralEstimator):
 
     _rules: ClassVar[dict[str, Rule]] = (
         NeuralEstimator._rules
-        | dict.fromkeys(["kl_weight", "club_weight", "contrast_weight", "label_weight"], WEIGHT)
+        | dict.fromkeys(["kl_weight", "club_weight", "contrast_weight", "descriptor_weight", "label_weight"], WEIGHT)
         | dict.fromkeys(["gate", "partners", "anneal"], SWITCH)
         | {"consistent_size": SIZE, "specific_size": SIZE, "n_pseudo_inputs": COUNT, "temperature": POSITIVE}
         | {"curriculum": one_of(*SCHEDULES), "error": one_of("mean", "sum")}
@@ -115,11 +117,13 @@ class CL2P(NeuralEstimator):
             self._start_network(self.device)
             batches, rows = Batches(views, self.scalers_, self._device()), np.arange(len(views))
             with seeded(torch.device("cpu"), self.seed_):
-                neighbours = link_rows(batches) if self.partners and self.contrast_weight else None
+                descriptors = (
+                    describe_rows(batches, self.specific_size) if self.partners or self.descriptor_weight else None
+                )
                 sample = shuffled(rows)[:4096]
             epochs = self.epochs or epochs_for(len(rows))
             schedule = "curriculum", [self.network_], rows, epochs, self.batch_size, self.learning_rate
-            stage = CurriculumStage(*schedule, self.network_, batches, self, neighbours, matrix)
+            stage = CurriculumStage(*schedule, self.network_, batches, self, descriptors, matrix)
             self._train([stage], checkpoint, betas=(0.9, 0.95), anneal=self.anneal)
             specific = self._apply(lambda batch: [self.network_.specific(batch).mean], batches, sample)[0]
             self.network_.joiner.fit(torch.from_numpy(specific), torch.from_numpy(views.present[sample]))

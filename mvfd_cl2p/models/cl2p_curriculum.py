@@ -5,28 +5,30 @@
 # %% auto #0
 __all__ = ['CurriculumStage']
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #d9148221
+# %% ../../nbs/models/cl2p_curriculum.ipynb #26bb29d0
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import torch
-from ..components.contrast import contrast_loss
-from .cl2p_network import CL2PNetwork, with_consistent
-from .cl2p_partners import partner_batches
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from ..components.club import CLUB
+from ..components.contrast import contrast_loss
 from ..components.cross_view_prediction import cross_view_loss
 from ..components.curriculum import SCHEDULES
 from ..components.gaussian import Gaussian
 from ..components.masking import drop_views
+from ..components.neighbours import nearest_neighbours
 from ..components.reconstruction import reconstruction_loss
+from .cl2p_network import CL2PNetwork, with_consistent
+from .cl2p_partners import X, partner_batches
 from ..training.batches import Batch, Batches, shuffled
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #7dc19197
+# %% ../../nbs/models/cl2p_curriculum.ipynb #4d893608
 @dataclass
 class CurriculumStage(Stage):
     "`settings` is the estimator. `neighbours` and `labels` are None when they are not used."
@@ -34,7 +36,7 @@ class CurriculumStage(Stage):
     network: CL2PNetwork
     data: Batches
     settings: Any
-    neighbours: Tensor | None
+    descriptors: Tensor | None
     labels: np.ndarray | None
 
     def start(self) -> None:
@@ -43,9 +45,18 @@ class CurriculumStage(Stage):
             rows = shuffled(np.flatnonzero(self.data.views.present[:, view]))
             prior.start_from(self.data.view(view, rows[: max(len(prior.points), 1)]))
 
-    def batches(self) -> list[np.ndarray]:
+    def batches(self, progress: float) -> list[np.ndarray]:
         labelled = self.rows[:0] if self.labels is None else np.flatnonzero((self.labels == 1).any(axis=1))
-        return partner_batches(self.rows, self.batch_size, self.neighbours, labelled)
+        neighbours = self._link_rows(progress) if self.settings.partners else None
+        return partner_batches(self.rows, self.batch_size, neighbours, labelled)
+
+    @torch.no_grad()
+    def _link_rows(self, progress: float) -> Tensor:
+        points = F.normalize(self.descriptors.flatten(1))
+        if progress and X["relink"]:
+            codes = torch.cat([self.network.consistent(batch)[0].mean for batch in self.data.in_order()])
+            points = torch.cat([points, X["relink"] * progress * F.normalize(codes.cpu())], 1)
+        return nearest_neighbours(points, X["k"])
 
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         batch, share = self.data[rows], SCHEDULES[self.settings.curriculum](progress)
@@ -53,7 +64,13 @@ class CurriculumStage(Stage):
         posterior, experts = self.network.consistent(batch, drop_views(batch.present, self.settings.view_dropout))
         consistent = posterior.sample()
         self._add_consistent(losses, batch, posterior, consistent, share)
-        self._add_specific(losses, batch, consistent, 1 - share)
+        specific = self.network.specific(batch)
+        self._add_specific(losses, batch, consistent, specific, 1 - share)
+        losses.add(
+            "descriptor",
+            self.settings.descriptor_weight,
+            lambda: self._descriptor_loss(rows, batch, posterior.mean, specific.mean),
+        )
         self._add_contrast(losses, rows, experts.mean, batch.present)
         return losses
 
@@ -62,10 +79,11 @@ class CurriculumStage(Stage):
         losses.add("consistent_error", 1, lambda: cross_view_loss(decoders, code, *batch, settings.error), share)
         losses.add("consistent_kl", settings.kl_weight, lambda: posterior.kl_to_standard_normal().mean(), share)
 
-    def _add_specific(self, losses: Losses, batch: Batch, consistent: Tensor, share: float) -> None:
+    def _add_specific(
+        self, losses: Losses, batch: Batch, consistent: Tensor, posterior: Gaussian, share: float
+    ) -> None:
         network: Any = self.network
-        settings, posterior = self.settings, network.specific(batch)
-        specific = posterior.sample()
+        settings, specific = self.settings, posterior.sample()
 
         def over_views(term: Callable[[int, Tensor], Tensor], fewest_rows: int = 1) -> Callable[[], Tensor]:
             "The sum of each view's mean `term` over the rows that have it, weighted by their share of the batch."
@@ -93,11 +111,16 @@ class CurriculumStage(Stage):
         losses.add("club", settings.club_weight, club(CLUB.bound), share)
         losses.add("club_fit", settings.club_weight > 0, club(CLUB.fitting_loss))
 
+    def _descriptor_loss(self, rows, batch, consistent, specific):
+        targets = self.descriptors[rows].to(specific.device) * specific.shape[2] ** 0.5
+        code = F.normalize(consistent) * consistent.shape[1] ** 0.5
+        code = code.detach() + X["cw"] * (code - code.detach())
+        left = (targets - self.network.descriptor_head(code).float().view_as(targets))[batch.present]
+        return left.square().mean() + (specific[batch.present] - left.detach()).square().mean()
+
     def _add_contrast(self, losses: Losses, rows: np.ndarray, experts: Tensor, present: Tensor) -> None:
         settings = self.settings
-        groups = torch.arange(len(rows), device=experts.device) % (
-            len(rows) if self.neighbours is None else len(rows) // 2
-        )
+        groups = torch.arange(len(rows), device=experts.device) % (len(rows) // 2 if settings.partners else len(rows))
         losses.add(
             "contrast",
             settings.contrast_weight,

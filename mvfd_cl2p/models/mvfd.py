@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'hold_out', 'MVFD']
 
-# %% ../../nbs/models/mvfd.ipynb #526f7db6
+# %% ../../nbs/models/mvfd.ipynb #ccfc0163
 import math
 import os
 from collections.abc import Mapping
@@ -14,22 +14,21 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
+from torch import Tensor
+
+from ..components.label_loss import probabilities
+from ..components.networks import Architecture
+from ..data.labels import LabelCoding
+from ..data.views import Views, as_views
 from .classifier import ViewClassifier, best_threshold, label_frequencies
 from .mvfd_network import MVFDNetwork
 from .mvfd_one_stage import JointStage
 from .mvfd_two_stage import ConsistentStage, Objective, SpecificStage, Validation
 from .neural import POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimator, Rule, or_none
-from torch import Tensor
-
-from ..components.label_loss import probabilities
-from ..components.networks import Architecture
-from ..components.star_fusion import star_fusion
-from ..data.labels import LabelCoding
-from ..data.views import Views, as_views
 from ..training.batches import Batches
 from ..training.stage import Stage
 
-# %% ../../nbs/models/mvfd.ipynb #25d710eb
+# %% ../../nbs/models/mvfd.ipynb #f58c9b8b
 PAPER: dict[str, Any] = {
     "prediction_weight": 0.5,
     "contrast_weight": 0.05,
@@ -37,6 +36,8 @@ PAPER: dict[str, Any] = {
     "disentangling_weight": 0.01,
     "mask_ratio": 0.25,
     "view_label_weight": 0.0,
+    "completion_weight": 0.0,
+    "specific_rate": 1.0,
     "input_dropout": 0.0,
     "dropout": 0.0,
     "scaling": "standard",
@@ -44,14 +45,14 @@ PAPER: dict[str, Any] = {
 
 
 def hold_out(views: Views, labels: np.ndarray, fraction: float, seed: int) -> np.ndarray:
-    "Random labelled rows for validation. One row of each view, and one positive of each label, always stay in training."
+    "Random labelled rows for validation. A row of each view, and a positive of each label, stay in training."
     order = np.random.default_rng(seed).permutation(len(views))
     needed = np.column_stack([views.present, labels == 1])[order]
     free = np.delete(order, needed.argmax(axis=0)[needed.any(axis=0)])
     labelled = ~np.isnan(labels).all(axis=1)
     return np.sort(free[labelled[free]][: int(fraction * labelled.sum())])
 
-# %% ../../nbs/models/mvfd.ipynb #c52bbb9f
+# %% ../../nbs/models/mvfd.ipynb #ca30cae1
 @dataclass(kw_only=True, eq=False, repr=False)
 class MVFD(NeuralEstimator, ViewClassifier):
     "Multi-view factorising and disentangling: a classifier for incomplete views and labels."
@@ -62,6 +63,7 @@ class MVFD(NeuralEstimator, ViewClassifier):
     reconstruction_weight: float = 0.01
     disentangling_weight: float = 0.001
     view_label_weight: float = 1.0
+    completion_weight: float = 1.0
     temperature: float = 0.5
     mask_ratio: float = 0.0
     input_dropout: float = 0.4
@@ -75,6 +77,7 @@ class MVFD(NeuralEstimator, ViewClassifier):
     specific_epochs: int | None = None
     batch_size: int = 256
     learning_rate: float = 2e-3
+    specific_rate: float = 0.1
     weight_decay: float = 0.05
     validation_fraction: float = 0.1
     device: str = "auto"
@@ -86,9 +89,10 @@ class MVFD(NeuralEstimator, ViewClassifier):
     _rules: ClassVar[dict[str, Rule]] = (
         NeuralEstimator._rules
         | dict.fromkeys(["label_weight", "prediction_weight", "contrast_weight", "view_label_weight"], WEIGHT)
-        | dict.fromkeys(["reconstruction_weight", "disentangling_weight"], WEIGHT)
+        | dict.fromkeys(["reconstruction_weight", "disentangling_weight", "completion_weight"], WEIGHT)
         | dict.fromkeys(["mask_ratio", "input_dropout", "dropout", "validation_fraction"], SHARE)
-        | {"temperature": POSITIVE, "code_size": SIZE, "two_stage": SWITCH, "specific_epochs": or_none(SIZE)}
+        | dict.fromkeys(["temperature", "specific_rate"], POSITIVE)
+        | {"code_size": SIZE, "two_stage": SWITCH, "specific_epochs": or_none(SIZE)}
     )
 
     @classmethod
@@ -127,9 +131,8 @@ class MVFD(NeuralEstimator, ViewClassifier):
 
     def transform(self, views: Any) -> np.ndarray:
         "The paper's Z, which the final classifier reads."
-        return self._apply(
-            lambda batch: [star_fusion(*self.network_.codes(batch), batch.present)], self._batches(views)
-        )[0]
+        batches = self._batches(views)
+        return self._apply(lambda batch: [self.network_.starred_code(batch)], batches)[0]
 
     def _probabilities(self, batches: Batches, rows: np.ndarray | None = None) -> np.ndarray:
         logits = self._apply(lambda batch: [self.network_(batch)], batches, rows)[0]
@@ -137,7 +140,9 @@ class MVFD(NeuralEstimator, ViewClassifier):
 
     def _build_network(self) -> MVFDNetwork:
         shapes, labels = [scaler.shape for scaler in self.scalers_], len(self.label_coding_.names)
-        return MVFDNetwork(shapes, labels, self._architecture(), self.width, self.code_size, self.dropout)
+        options = self._architecture(), self.width, self.code_size, self.dropout
+        completing = self.completion_weight > 0 and not self.label_coding_.exclusive
+        return MVFDNetwork(shapes, labels, *options, completing=completing)
 
     def _stages(
         self, batches: Batches, labels: np.ndarray, rows: np.ndarray, validation: Validation | None
@@ -146,13 +151,20 @@ class MVFD(NeuralEstimator, ViewClassifier):
         shares = torch.tensor(label_frequencies(labels[rows]))
         for branch in (network.consistent, network.specific):
             branch.classifier.bias.data.copy_(shares.log() if exclusive else shares.logit())
-        epochs = self.epochs or max(30, math.ceil(300 / math.ceil(len(rows) / self.batch_size)))
-        shared = self.batch_size, self.learning_rate, Objective(network, batches, labels, exclusive, self), validation
+        epochs = self.epochs or max(24, math.ceil(60 / math.ceil(len(rows) / self.batch_size)))
+        size, rate, task = (
+            self.batch_size,
+            self.learning_rate,
+            (Objective(network, batches, labels, exclusive, self), validation),
+        )
         if not self.two_stage:
-            return [JointStage("joint", [network], rows, epochs, *shared)]
+            return [JointStage("joint", [network], rows, epochs, size, rate, *task)]
+        specific_epochs = self.specific_epochs or math.ceil(epochs / 6)
         return [
-            ConsistentStage("consistent", [network.consistent], rows, epochs, *shared),
-            SpecificStage("specific", [network.specific], rows, self.specific_epochs or math.ceil(epochs / 6), *shared),
+            ConsistentStage("consistent", [network.consistent, network.completer], rows, epochs, size, rate, *task),
+            SpecificStage(
+                "specific", [network.specific], rows, specific_epochs, size, rate * self.specific_rate, *task
+            ),
         ]
 
     def _state(self) -> tuple[dict[str, Tensor], dict[str, Any]]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Branch', 'MVFDNetwork']
 
-# %% ../../nbs/models/mvfd_network.ipynb #e26b1ed1
+# %% ../../nbs/models/mvfd_network.ipynb #6914f048
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,11 +13,12 @@ import torch
 from torch import Tensor, nn
 
 from ..components.fusion import encode_views, fuse
+from ..components.label_completion import LabelCompleter
 from ..components.networks import Architecture, Shape
 from ..components.star_fusion import star_fusion
 from ..training.batches import Batch
 
-# %% ../../nbs/models/mvfd_network.ipynb #f9c46889
+# %% ../../nbs/models/mvfd_network.ipynb #3abad154
 class Branch(nn.Module):
     def __init__(
         self,
@@ -45,13 +46,14 @@ class Branch(nn.Module):
 
 
 class MVFDNetwork(nn.Module):
-    "`options` are those of a `Branch`."
+    "`options` are the rest of a `Branch`'s. The completer is only built if it is `completing`."
 
     starred: Tensor
 
-    def __init__(self, *options: Any) -> None:
+    def __init__(self, shapes: Sequence[Shape], labels: int, *options: Any, completing: bool = False) -> None:
         super().__init__()
-        self.consistent, self.specific = Branch(*options), Branch(*options)
+        self.consistent, self.specific = Branch(shapes, labels, *options), Branch(shapes, labels, *options)
+        self.completer = LabelCompleter(labels if completing else 0)
         self.register_buffer("starred", torch.tensor(False))  # whether the specific branch has begun training
 
     def fused(self, batch: Batch) -> Tensor:
@@ -61,8 +63,12 @@ class MVFDNetwork(nn.Module):
         "The fused consistent code, and the specific ones, which are 0 until they are trained."
         return self.fused(batch), self.specific.encode(*batch) * self.starred
 
+    def starred_code(self, batch: Batch) -> Tensor:
+        "The paper's Z."
+        return star_fusion(*self.codes(batch), batch.present)
+
     def forward(self, batch: Batch) -> Tensor:
         "Label logits: from Z, or from the consistent code alone before stage 2."
         if not self.starred:
             return self.consistent.classify(self.fused(batch))
-        return self.specific.classify(star_fusion(*self.codes(batch), batch.present))
+        return self.specific.classify(self.starred_code(batch))

@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['Objective', 'Validation', 'ValidatedStage', 'ConsistentStage', 'SpecificStage']
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #f0b318fb
+# %% ../../nbs/models/mvfd_two_stage.ipynb #5e89dc97
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import torch
-from .mvfd_network import MVFDNetwork
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -26,10 +25,12 @@ from ..components.reconstruction import reconstruction_loss
 from ..components.semantic_contrast import semantic_contrast_loss
 from ..components.star_fusion import star_fusion
 from ..evaluation.multilabel import row_average_precision
+from .classifier import label_frequencies
+from .mvfd_network import MVFDNetwork
 from ..training.batches import Batch, Batches
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #e4481ebe
+# %% ../../nbs/models/mvfd_two_stage.ipynb #20dbbfb6
 @dataclass
 class Objective:
     "Eqs. 7 and 14 on the training data."
@@ -43,7 +44,21 @@ class Objective:
     def batch(self, rows: np.ndarray) -> tuple[Batch, Tensor]:
         return self.batches[rows], torch.from_numpy(self.labels[rows]).to(self.batches.device)
 
-    def add_consistent(self, losses: Losses, batch: Batch, labels: Tensor) -> Tensor:
+    @cached_property
+    def frequencies(self) -> Tensor:
+        return torch.tensor(label_frequencies(self.labels), dtype=torch.float32, device=self.batches.device)
+
+    def add_completion(self, losses: Losses, logits: Tensor, labels: Tensor, share: float) -> Tensor:
+        "Teach the unknown labels with the weight `share`, and return `logits` with the teacher's in their place."
+        if self.exclusive or not self.settings.completion_weight:
+            return logits
+        teacher, unknown = self.network.completer(logits, labels, self.frequencies), labels.isnan()
+        guesses = teacher.detach().sigmoid().masked_fill(~unknown, torch.nan)
+        losses.add("completion_fit", 1, lambda: label_loss(teacher, labels))
+        losses.add("completion", self.settings.completion_weight, lambda: label_loss(logits, guesses), share)
+        return torch.where(unknown, teacher, logits)
+
+    def add_consistent(self, losses: Losses, batch: Batch, labels: Tensor, progress: float = 1.0) -> Tensor:
         "Add Eq. 7 to `losses`, and return the fused code."
         branch, settings, present, exclusive = self.network.consistent, self.settings, batch.present, self.exclusive
         masked = [
@@ -60,8 +75,9 @@ class Objective:
             settings.contrast_weight,
             lambda: semantic_contrast_loss(probabilities(own, exclusive), present, settings.temperature),
         )
+        teacher = self.add_completion(losses, logits, labels, min(1, 2 * progress))
         losses.add(
-            "view_label", settings.view_label_weight, lambda: view_label_loss(own, logits, labels, present, exclusive)
+            "view_label", settings.view_label_weight, lambda: view_label_loss(own, teacher, labels, present, exclusive)
         )
         return fused
 
@@ -80,7 +96,7 @@ class Objective:
             "disentangling", settings.disentangling_weight, lambda: graph_disentangling_loss(fused, codes, present)
         )
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #42cf96c7
+# %% ../../nbs/models/mvfd_two_stage.ipynb #5befd3ba
 @dataclass
 class Validation:
     batches: Batches
@@ -103,10 +119,10 @@ class ValidatedStage(Stage):
 class ConsistentStage(ValidatedStage):
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         losses = Losses()
-        self.objective.add_consistent(losses, *self.objective.batch(rows))
+        self.objective.add_consistent(losses, *self.objective.batch(rows), progress)
         return losses
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #a26929ec
+# %% ../../nbs/models/mvfd_two_stage.ipynb #4fa77d76
 class SpecificStage(ValidatedStage):
     @cached_property
     @torch.no_grad()
@@ -117,6 +133,9 @@ class SpecificStage(ValidatedStage):
         network = self.objective.network
         first = network.consistent.classifier
         network.specific.classifier.load_state_dict({"weight": 2 * first.weight, "bias": first.bias})
+        for encoder in network.specific.encoders:
+            for name in ("2.weight", "2.bias"):
+                encoder.get_parameter(name).data *= 0.1
         network.starred.fill_(True)
 
     def losses(self, rows: np.ndarray, progress: float) -> Losses:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COUNT', 'SIZE', 'WEIGHT', 'POSITIVE', 'SHARE', 'SWITCH', 'Rule', 'one_of', 'or_none', 'Codes', 'NeuralEstimator']
 
-# %% ../../nbs/models/neural.ipynb #540b4076
+# %% ../../nbs/models/neural.ipynb #7f5132a1
 import math
 import os
 import secrets
@@ -18,7 +18,6 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 import pandas as pd
 import torch
-from .estimator import ViewEstimator
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
 
@@ -26,6 +25,7 @@ from ..components.networks import Architecture
 from ..components.residual_network import ARCHITECTURES
 from ..data.scaling import Scaler
 from ..data.views import Views
+from .estimator import ViewEstimator
 from ..training.batches import Batch, Batches
 from ..training.checkpoints import Checkpoint, data_digest
 from ..training.hardware import choose_device, seeded, use_bfloat16
@@ -34,7 +34,7 @@ from ..training.progress import Progress
 from ..training.stage import Stage
 from ..training.storage import under_prefix, with_prefix, write_file
 
-# %% ../../nbs/models/neural.ipynb #db84acf5
+# %% ../../nbs/models/neural.ipynb #d5004122
 class Rule(NamedTuple):
     "What a setting must be."
 
@@ -57,7 +57,7 @@ def one_of(*names: str) -> Rule:
 def or_none(rule: Rule) -> Rule:
     return Rule(f"None or {rule.text}", lambda value: value is None or rule.holds(value))
 
-# %% ../../nbs/models/neural.ipynb #4d9eb576
+# %% ../../nbs/models/neural.ipynb #7fa47257
 class Codes(NamedTuple):
     "`consistent` is rows x size. `specific` has one such array for each view, with 0 where the view is missing."
 
@@ -79,6 +79,7 @@ class NeuralEstimator(ViewEstimator):
         "learning_rate": POSITIVE,
         "weight_decay": WEIGHT,
         "random_state": or_none(COUNT),
+        "checkpoint_dir": or_none(Rule("a path", lambda value: isinstance(value, str | os.PathLike))),
     }
     network: str | Architecture
     weight_decay: float

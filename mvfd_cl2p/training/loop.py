@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['annealed_rate', 'Loop']
 
-# %% ../../nbs/training/loop.ipynb #4cd3cc65
+# %% ../../nbs/training/loop.ipynb #9b5b18e8
 import math
 import warnings
 from collections import Counter
@@ -23,14 +23,14 @@ from .progress import Progress
 from .stage import Stage
 from .storage import under_prefix, with_prefix
 
-# %% ../../nbs/training/loop.ipynb #a3dcaca5
+# %% ../../nbs/training/loop.ipynb #c0768966
 def annealed_rate(progress: float) -> float:
     "The share of the full learning rate to use at this point of a stage."
     if progress < 0.1:
         return 0.04 + 0.96 * progress / 0.1
     return (1 + math.cos(math.pi * (progress - 0.1) / 0.9)) / 2
 
-# %% ../../nbs/training/loop.ipynb #b42679a9
+# %% ../../nbs/training/loop.ipynb #a9d4ebc3
 @dataclass
 class Loop:
     "Trains `network`, which is on `device`, and leaves it in evaluation mode."
@@ -90,8 +90,8 @@ class Loop:
                     self.checkpoint.write(tensors | with_prefix("optimiser", _moments(optimiser)), self.progress)
 
     def _train_epoch(self, stage: Stage, optimiser: torch.optim.Optimizer, bar: tqdm) -> dict[str, float]:
+        batches, sums = stage.batches(self.progress.epoch / stage.epochs), Counter[str]()
         nn.ModuleList(stage.modules).train()
-        batches, sums = stage.batches(), Counter[str]()
         for step, rows in enumerate(batches):
             progress = (self.progress.epoch + step / len(batches)) / stage.epochs
             optimiser.param_groups[0]["lr"] = stage.learning_rate * (annealed_rate(progress) if self.anneal else 1)
@@ -124,7 +124,7 @@ class Loop:
         if (observation := stage.observe()) is not None:
             self.progress.observations.append(observation)
 
-# %% ../../nbs/training/loop.ipynb #dc6d376c
+# %% ../../nbs/training/loop.ipynb #6e8f87a3
 def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
     states = optimiser.state_dict()["state"]
     return {f"{number}/{name}": tensor for number, state in states.items() for name, tensor in state.items()}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Losses', 'Stage']
 
-# %% ../../nbs/training/stage.ipynb #7c60d369
+# %% ../../nbs/training/stage.ipynb #2cdb5b0b
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from .batches import even_parts, shuffled
 
-# %% ../../nbs/training/stage.ipynb #57c72609
+# %% ../../nbs/training/stage.ipynb #3dd1e2a5
 @dataclass
 class Losses:
     "Named loss terms with their weights. `notes` are other numbers for the history."
@@ -46,7 +46,7 @@ class Losses:
             )
         return values | self.notes
 
-# %% ../../nbs/training/stage.ipynb #1f08778d
+# %% ../../nbs/training/stage.ipynb #c39a3571
 @dataclass
 class Stage(ABC):
     "Trains `modules` on `rows`. The rest of the network is frozen, and in evaluation mode."
@@ -62,8 +62,8 @@ class Stage(ABC):
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         "The loss on a batch of rows, when the share `progress` of the stage is done."
 
-    def batches(self) -> list[np.ndarray]:
-        "One epoch's batches."
+    def batches(self, progress: float) -> list[np.ndarray]:
+        "The batches of an epoch that starts when the share `progress` of the stage is done."
         return even_parts(shuffled(self.rows), self.batch_size)
 
     def start(self) -> None:
