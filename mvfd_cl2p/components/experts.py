@@ -5,17 +5,17 @@
 # %% auto #0
 __all__ = ['SharedEncoder', 'MixtureOfExperts', 'mix']
 
-# %% ../../nbs/components/experts.ipynb #fea3d9ed
+# %% ../../nbs/components/experts.ipynb #5a26dcf0
 from collections.abc import Sequence
 
 import torch
-from .networks import Architecture, Shape
 from torch import Tensor, nn
 
 from .fusion import encode_views, fuse
 from .gaussian import Gaussian
+from .networks import Architecture, Shape
 
-# %% ../../nbs/components/experts.ipynb #27a233e7
+# %% ../../nbs/components/experts.ipynb #8edd0f39
 class SharedEncoder(nn.Module):
     "All views to features of one space: rows x views x width."
 
@@ -29,7 +29,7 @@ class SharedEncoder(nn.Module):
         self.trunk = nn.Sequential(nn.Linear(width, width), nn.GELU()) if len(self.stems) > 1 else nn.Identity()
 
     def forward(self, inputs: Sequence[Tensor], present: Tensor) -> Tensor:
-        features = {}
+        features: dict[int, Tensor] = {}
         for name, stem in self.stems.items():
             # One pass a stem, so that batch normalisation trains on the mix of views that it remembers.
             views = [view for view, own in enumerate(self.stem_of) if own == name]
@@ -37,7 +37,7 @@ class SharedEncoder(nn.Module):
             features.update(zip(views, joined.split([len(inputs[view]) for view in views])))
         return encode_views([self.trunk] * len(inputs), [features[view] for view in range(len(inputs))], present)
 
-# %% ../../nbs/components/experts.ipynb #6dadf82f
+# %% ../../nbs/components/experts.ipynb #0b444ef5
 class MixtureOfExperts(nn.Module):
     "From shared features to each view's expert, and from those to one Gaussian."
 

@@ -5,26 +5,28 @@
 # %% auto #0
 __all__ = ['agreement', 'Joiner']
 
-# %% ../../nbs/components/joining.ipynb #4082e486
+# %% ../../nbs/components/joining.ipynb #2d96176f
 from itertools import combinations
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# %% ../../nbs/components/joining.ipynb #7d76ab35
-def agreement(specific: Tensor, present: Tensor) -> float:
-    "The correlation between two views' row-by-row similarities, averaged over pairs of views; 0.5 if there is no pair."
+from .neighbours import nearest_neighbours
+
+# %% ../../nbs/components/joining.ipynb #b678483b
+def agreement(consistent: Tensor, specific: Tensor, present: Tensor) -> float:
+    "Among neighbours in c, the correlation of two views' distances in s: the mean over pairs of views, or 0.5 if none."
     correlations = []
     for pair in combinations(range(present.shape[1]), 2):
-        codes = specific[present[:, pair].all(1)][:1024, pair].transpose(0, 1)
-        if codes.shape[1] >= 8:
-            directions = F.normalize(codes - codes.mean(1, keepdim=True), dim=2)
-            first, second = torch.triu_indices(codes.shape[1], codes.shape[1], 1)
-            correlations.append((directions @ directions.mT)[:, first, second].corrcoef()[0, 1].nan_to_num())
+        if (both := present[:, pair].all(1)).sum() >= 8:
+            codes = specific[both][:, pair]
+            distances = (codes[:, None] - codes[nearest_neighbours(consistent[both])]).norm(dim=3)
+            offsets = (distances - distances.mean(1, keepdim=True)).flatten(0, 1)
+            correlations.append(offsets.T.corrcoef()[0, 1].nan_to_num())
     return max(0.0, float(torch.stack(correlations).mean())) if correlations else 0.5
 
-# %% ../../nbs/components/joining.ipynb #38284889
+# %% ../../nbs/components/joining.ipynb #310611bc
 class Joiner(nn.Module):
     centre: Tensor
     scale: Tensor
@@ -34,11 +36,12 @@ class Joiner(nn.Module):
         self.register_buffer("centre", torch.zeros(views, specific_size))
         self.register_buffer("scale", torch.zeros(()))
 
-    def fit(self, specific: Tensor, present: Tensor) -> None:
-        "Measure specific codes of training rows: rows x views x size, 0 where missing."
+    def fit(self, consistent: Tensor, specific: Tensor, present: Tensor) -> None:
+        "Measure the codes of training rows. `specific` is rows x views x size, 0 where missing."
         self.centre.copy_(specific.sum(0) / present.sum(0).clamp_min(1)[:, None])
         offsets = (specific - self.centre.to(specific.device)) * present[..., None]
-        self.scale.copy_(agreement(specific, present) / offsets.square().sum((1, 2)).mean().sqrt().clamp_min(1e-6))
+        length = 0.15 + 0.6 * agreement(consistent, specific, present)
+        self.scale.copy_(length / offsets.square().sum((1, 2)).mean().sqrt().clamp_min(1e-6))
 
     def forward(self, consistent: Tensor, specific: Tensor, present: Tensor, weight: float) -> Tensor:
         offsets = (specific - self.centre) * present[..., None]

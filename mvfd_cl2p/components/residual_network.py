@@ -6,16 +6,17 @@
 __all__ = ['ARCHITECTURES', 'ResidualBlock', 'ResidualEncoder', 'Upsample', 'ResidualDecoder', 'residual_encoder',
            'residual_decoder']
 
-# %% ../../nbs/components/residual_network.ipynb #2aaaf45a
+# %% ../../nbs/components/residual_network.ipynb #599f1942
 import math
 from itertools import pairwise
 
 import torch
-from .networks import Architecture, Shape, mlp_decoder, mlp_encoder
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# %% ../../nbs/components/residual_network.ipynb #744a2d64
+from .networks import Architecture, Shape, mlp_decoder, mlp_encoder
+
+# %% ../../nbs/components/residual_network.ipynb #57662e85
 def _activated_convolution(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.BatchNorm2d(inputs, eps=1e-6), nn.SiLU(), nn.Conv2d(inputs, outputs, 3, padding=1))
 
@@ -43,7 +44,7 @@ def _bottleneck(shape: Shape) -> Shape:
     "Channels, height and width at the lowest level."
     return (8, *(math.ceil(side / 2 ** (len(_level_widths(shape)) - 1)) for side in shape[1:]))
 
-# %% ../../nbs/components/residual_network.ipynb #ddf650e7
+# %% ../../nbs/components/residual_network.ipynb #05bcc2a4
 class ResidualEncoder(nn.Module):
     def __init__(self, shape: Shape, width: int) -> None:
         super().__init__()
@@ -59,7 +60,7 @@ class ResidualEncoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.layers(images)
 
-# %% ../../nbs/components/residual_network.ipynb #73573c0c
+# %% ../../nbs/components/residual_network.ipynb #7d8d8490
 class Upsample(nn.Conv2d):
     "Nearest-neighbour doubling followed by a 3 x 3 convolution, in one step."
 
@@ -86,7 +87,7 @@ class ResidualDecoder(nn.Module):
     def forward(self, codes: Tensor) -> Tensor:
         return self.layers(codes)[..., : self.shape[1], : self.shape[2]]
 
-# %% ../../nbs/components/residual_network.ipynb #1c3e2e01
+# %% ../../nbs/components/residual_network.ipynb #d7303fb6
 def residual_encoder(shape: Shape, width: int) -> nn.Module:
     return mlp_encoder(shape, width) if len(shape) == 1 else ResidualEncoder(shape, width)
 

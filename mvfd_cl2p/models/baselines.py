@@ -5,14 +5,13 @@
 # %% auto #0
 __all__ = ['Baseline', 'LabelFrequencies', 'MeanFilledLogistic', 'KernelRidge']
 
-# %% ../../nbs/models/baselines.ipynb #4d0f697b
+# %% ../../nbs/models/baselines.ipynb #16ab072b
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import torch
-from .classifier import ViewClassifier, best_threshold, label_frequencies
 from scipy.special import softmax
 from sklearn.metrics.pairwise import euclidean_distances
 from torch import Tensor
@@ -20,9 +19,10 @@ from torch import Tensor
 from ..components.label_loss import label_loss, probabilities
 from ..data.views import Views, as_views
 from ..evaluation.multilabel import row_average_precision
+from .classifier import ViewClassifier, best_threshold, label_frequencies
 from ..training.batches import Batches
 
-# %% ../../nbs/models/baselines.ipynb #bc871d10
+# %% ../../nbs/models/baselines.ipynb #5f229b3c
 @dataclass(kw_only=True, eq=False, repr=False)
 class Baseline(ViewClassifier):
     scaling: str | Mapping[str, str] = "auto"
@@ -70,7 +70,7 @@ class LabelFrequencies(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         return np.tile(solution, (len(inputs[1]), 1))
 
-# %% ../../nbs/models/baselines.ipynb #6f9c619d
+# %% ../../nbs/models/baselines.ipynb #9910dc7c
 @dataclass(kw_only=True, eq=False, repr=False)
 class MeanFilledLogistic(Baseline):
     "L2-penalised logistic regression on the joined views. `penalty=None` chooses one."
@@ -110,7 +110,7 @@ class MeanFilledLogistic(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         return probabilities(self._logits(solution, inputs).double(), self.label_coding_.exclusive).numpy()
 
-# %% ../../nbs/models/baselines.ipynb #4f173a1c
+# %% ../../nbs/models/baselines.ipynb #e40754f7
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidge(Baseline):
     "RBF ridge regression on each view, averaged over the views present. `penalty=None` chooses one."
@@ -137,7 +137,7 @@ class KernelRidge(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         views, present = inputs
         total = np.zeros((len(present), len(self.frequencies_)))
-        for view in np.flatnonzero(present.any(axis=0)):
+        for view in np.flatnonzero(present.any(axis=0)).tolist():
             total[present[:, view]] += self._kernel(view, views[view]) @ solution[view]
         scores = self.frequencies_ + total / present.sum(axis=1, keepdims=True)
         # Squashed, not clipped, into probabilities: clipping would make ties.

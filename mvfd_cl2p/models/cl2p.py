@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'epochs_for', 'CL2P']
 
-# %% ../../nbs/models/cl2p.ipynb #3afc8fde
+# %% ../../nbs/models/cl2p.ipynb #42586355
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ from .neural import COUNT, POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimato
 from ..training.batches import Batch, Batches, even_parts, shuffled
 from ..training.hardware import seeded
 
-# %% ../../nbs/models/cl2p.ipynb #fa2d8e5c
+# %% ../../nbs/models/cl2p.ipynb #01961375
 PAPER: dict[str, Any] = {
     "consistent_size": 20,
     "specific_size": 20,
@@ -55,7 +55,7 @@ def epochs_for(rows: int) -> int:
     "The default number of epochs: fewer as the rows grow."
     return int(np.clip(1500 / math.sqrt(rows), 3, 100))
 
-# %% ../../nbs/models/cl2p.ipynb #85f9f1e4
+# %% ../../nbs/models/cl2p.ipynb #2e5c06c1
 @dataclass(kw_only=True, eq=False, repr=False)
 class CL2P(NeuralEstimator):
     "Curriculum learning with a learnable prior: consistent and specific codes of incomplete views."
@@ -69,7 +69,7 @@ class CL2P(NeuralEstimator):
     club_weight: float = 1e-3
     error: str = "mean"
     contrast_weight: float = 0.5
-    temperature: float = 0.3
+    temperature: float = 0.25
     partners: bool = True
     descriptor_weight: float = 1.0
     view_dropout: float = 0.3
@@ -101,9 +101,9 @@ class CL2P(NeuralEstimator):
     @classmethod
     def paper(cls, **overrides: Any) -> Self:
         "The published objective and settings. KL and CLUB weigh 1 / `batch_size`, as in the authors' code."
-        settings = PAPER | overrides
+        settings: dict[str, Any] = PAPER | overrides
         weight = 1 / (settings["batch_size"] if SIZE.holds(settings["batch_size"]) else 1)
-        return cls(**{"kl_weight": weight, "club_weight": weight} | settings)
+        return cls(**dict.fromkeys(["kl_weight", "club_weight"], weight) | settings)  # type: ignore[arg-type]
 
     def fit(self, views: Any, labels: Any = None) -> Self:
         "Learn the codes. `labels` are ignored unless `label_weight` is above 0."
@@ -117,16 +117,16 @@ class CL2P(NeuralEstimator):
             self._start_network(self.device)
             batches, rows = Batches(views, self.scalers_, self._device()), np.arange(len(views))
             with seeded(torch.device("cpu"), self.seed_):
-                descriptors = (
-                    describe_rows(batches, self.specific_size) if self.partners or self.descriptor_weight else None
-                )
+                described = self.partners or self.descriptor_weight
+                descriptors = describe_rows(batches, self.specific_size) if described else torch.empty(0)
                 sample = shuffled(rows)[:4096]
             epochs = self.epochs or epochs_for(len(rows))
             schedule = "curriculum", [self.network_], rows, epochs, self.batch_size, self.learning_rate
             stage = CurriculumStage(*schedule, self.network_, batches, self, descriptors, matrix)
             self._train([stage], checkpoint, betas=(0.9, 0.95), anneal=self.anneal)
-            specific = self._apply(lambda batch: [self.network_.specific(batch).mean], batches, sample)[0]
-            self.network_.joiner.fit(torch.from_numpy(specific), torch.from_numpy(views.present[sample]))
+            with seeded(torch.device("cpu"), self.seed_):
+                codes = self._apply(self.network_.codes, batches, sample)
+                self.network_.joiner.fit(*map(torch.from_numpy, [*codes, views.present[sample]]))
         return self
 
     def transform(self, views: Any) -> np.ndarray:
@@ -171,7 +171,7 @@ class CL2P(NeuralEstimator):
 
     @torch.no_grad()
     def sample(self, count: int = 1, random_state: int | None = None) -> Views:
-        "New rows, with c from the standard normal and each s from its learned prior. By default the fit's seed is used."
+        "New rows: c from the standard normal, and each s from its learned prior. The seed defaults to the fit's."
         check_is_fitted(self)
         network = self.network_
         with seeded(self._device(), self.seed_ if random_state is None else random_state):

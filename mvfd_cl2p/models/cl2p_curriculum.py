@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CurriculumStage']
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #26bb29d0
+# %% ../../nbs/models/cl2p_curriculum.ipynb #9692f787
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from ..components.club import CLUB
 from ..components.contrast import contrast_loss
@@ -21,22 +20,21 @@ from ..components.cross_view_prediction import cross_view_loss
 from ..components.curriculum import SCHEDULES
 from ..components.gaussian import Gaussian
 from ..components.masking import drop_views
-from ..components.neighbours import nearest_neighbours
 from ..components.reconstruction import reconstruction_loss
 from .cl2p_network import CL2PNetwork, with_consistent
-from .cl2p_partners import X, partner_batches
+from .cl2p_partners import link_epochs, link_rows, partner_batches
 from ..training.batches import Batch, Batches, shuffled
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #4d893608
+# %% ../../nbs/models/cl2p_curriculum.ipynb #01045298
 @dataclass
 class CurriculumStage(Stage):
-    "`settings` is the estimator. `neighbours` and `labels` are None when they are not used."
+    "`settings` is the estimator. `descriptors` is empty, and `labels` None, when they are not used."
 
     network: CL2PNetwork
     data: Batches
     settings: Any
-    descriptors: Tensor | None
+    descriptors: Tensor
     labels: np.ndarray | None
 
     def start(self) -> None:
@@ -47,16 +45,11 @@ class CurriculumStage(Stage):
 
     def batches(self, progress: float) -> list[np.ndarray]:
         labelled = self.rows[:0] if self.labels is None else np.flatnonzero((self.labels == 1).any(axis=1))
-        neighbours = self._link_rows(progress) if self.settings.partners else None
-        return partner_batches(self.rows, self.batch_size, neighbours, labelled)
-
-    @torch.no_grad()
-    def _link_rows(self, progress: float) -> Tensor:
-        points = F.normalize(self.descriptors.flatten(1))
-        if progress and X["relink"]:
-            codes = torch.cat([self.network.consistent(batch)[0].mean for batch in self.data.in_order()])
-            points = torch.cat([points, X["relink"] * progress * F.normalize(codes.cpu())], 1)
-        return nearest_neighbours(points, X["k"])
+        if self.settings.partners and round(progress * self.epochs) in link_epochs(
+            self.epochs, len(self.rows) / self.batch_size
+        ):
+            self.memory["neighbours"] = link_rows(self.network, self.data, self.descriptors)
+        return partner_batches(self.rows, self.batch_size, self.memory.get("neighbours"), labelled)
 
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         batch, share = self.data[rows], SCHEDULES[self.settings.curriculum](progress)
@@ -69,7 +62,7 @@ class CurriculumStage(Stage):
         losses.add(
             "descriptor",
             self.settings.descriptor_weight,
-            lambda: self._descriptor_loss(rows, batch, posterior.mean, specific.mean),
+            lambda: self.network.descriptor_loss(posterior.mean, specific.mean, self.descriptors[rows], batch.present),
         )
         self._add_contrast(losses, rows, experts.mean, batch.present)
         return losses
@@ -111,16 +104,11 @@ class CurriculumStage(Stage):
         losses.add("club", settings.club_weight, club(CLUB.bound), share)
         losses.add("club_fit", settings.club_weight > 0, club(CLUB.fitting_loss))
 
-    def _descriptor_loss(self, rows, batch, consistent, specific):
-        targets = self.descriptors[rows].to(specific.device) * specific.shape[2] ** 0.5
-        code = F.normalize(consistent) * consistent.shape[1] ** 0.5
-        code = code.detach() + X["cw"] * (code - code.detach())
-        left = (targets - self.network.descriptor_head(code).float().view_as(targets))[batch.present]
-        return left.square().mean() + (specific[batch.present] - left.detach()).square().mean()
-
     def _add_contrast(self, losses: Losses, rows: np.ndarray, experts: Tensor, present: Tensor) -> None:
         settings = self.settings
-        groups = torch.arange(len(rows), device=experts.device) % (len(rows) // 2 if settings.partners else len(rows))
+        groups = torch.arange(len(rows), device=experts.device) % (
+            len(rows) // 2 if "neighbours" in self.memory else len(rows)
+        )
         losses.add(
             "contrast",
             settings.contrast_weight,

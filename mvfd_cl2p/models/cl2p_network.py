@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['CL2PNetwork', 'with_consistent']
 
-# %% ../../nbs/models/cl2p_network.ipynb #cc4dc22a
+# %% ../../nbs/models/cl2p_network.ipynb #8f74fe2f
 from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
 
 from ..components.club import CLUB
+from ..components.descriptor_loss import DescriptorLoss
 from ..components.experts import MixtureOfExperts, SharedEncoder, mix
 from ..components.fusion import encode_views
 from ..components.gaussian import Gaussian
@@ -20,7 +21,7 @@ from ..components.networks import Architecture, Shape
 from ..components.vamp_prior import VampPrior
 from ..training.batches import Batch
 
-# %% ../../nbs/models/cl2p_network.ipynb #1a881795
+# %% ../../nbs/models/cl2p_network.ipynb #98437cc2
 class CL2PNetwork(nn.Module):
     def __init__(
         self,
@@ -48,7 +49,7 @@ class CL2PNetwork(nn.Module):
         )
         self.priors = nn.ModuleList(VampPrior(pseudo_inputs, shape, specific_size) for shape in shapes)
         self.clubs = nn.ModuleList(CLUB(consistent_size, specific_size) for _ in shapes)
-        self.descriptor_head = nn.Linear(consistent_size, len(shapes) * specific_size)
+        self.descriptor_loss = DescriptorLoss(len(shapes), consistent_size, specific_size)
         self.joiner = Joiner(len(shapes), specific_size)
         for head in [*heads, *self.mixture.heads]:
             head.get_parameter("bias").data.chunk(2)[1].fill_(initial_log_variance)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ViewEstimator']
 
-# %% ../../nbs/models/estimator.ipynb #8e267549
+# %% ../../nbs/models/estimator.ipynb #e80a9bea
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.scaling import Scaler, fit_scalers
 from ..data.views import Views, as_views, numbered_names
 
-# %% ../../nbs/models/estimator.ipynb #0fe81f15
+# %% ../../nbs/models/estimator.ipynb #55bdd896
 class ViewEstimator(BaseEstimator):
     "An estimator on `Views`. Fitting sets `scalers_`, `view_names_` and `view_columns_`."
 
@@ -59,7 +59,8 @@ def _match_columns(array: Any, given: list[str] | None, expected: list[str] | No
         if sorted(given) != sorted(expected) or len(places) < len(given):
             lacking, extra = sorted(set(expected) - set(given)), sorted(set(given) - set(expected))
             raise ValueError(
-                f"View {scaler.name!r} has other columns than in training: it lacks {lacking[:5]}, and adds {extra[:5]}."
+                f"View {scaler.name!r} has other columns than in training: it lacks {lacking[:5]}, "
+                f"and adds {extra[:5]}."
             )
         array = array[:, [places[column] for column in expected]]
         array = array if sparse.issparse(array) else np.ascontiguousarray(array)

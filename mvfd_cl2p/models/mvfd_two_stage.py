@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Objective', 'Validation', 'ValidatedStage', 'ConsistentStage', 'SpecificStage']
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #5e89dc97
+# %% ../../nbs/models/mvfd_two_stage.ipynb #7eac0a08
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,7 +30,7 @@ from .mvfd_network import MVFDNetwork
 from ..training.batches import Batch, Batches
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #20dbbfb6
+# %% ../../nbs/models/mvfd_two_stage.ipynb #da09b699
 @dataclass
 class Objective:
     "Eqs. 7 and 14 on the training data."
@@ -87,6 +87,7 @@ class Objective:
         codes = branch.encode([drop_values(rows, settings.input_dropout) for rows in batch.inputs], present)
         logits = branch.classify(star_fusion(fused, codes, present))
         losses.add("final_label", settings.label_weight, lambda: label_loss(logits, labels, self.exclusive))
+        self.add_completion(losses, logits, labels, 1)
         losses.add(
             "reconstruction",
             settings.reconstruction_weight,
@@ -96,7 +97,7 @@ class Objective:
             "disentangling", settings.disentangling_weight, lambda: graph_disentangling_loss(fused, codes, present)
         )
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #5befd3ba
+# %% ../../nbs/models/mvfd_two_stage.ipynb #8a786f2d
 @dataclass
 class Validation:
     batches: Batches
@@ -122,7 +123,7 @@ class ConsistentStage(ValidatedStage):
         self.objective.add_consistent(losses, *self.objective.batch(rows), progress)
         return losses
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #4fa77d76
+# %% ../../nbs/models/mvfd_two_stage.ipynb #6a7dd353
 class SpecificStage(ValidatedStage):
     @cached_property
     @torch.no_grad()

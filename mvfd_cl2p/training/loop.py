@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['annealed_rate', 'Loop']
 
-# %% ../../nbs/training/loop.ipynb #9b5b18e8
+# %% ../../nbs/training/loop.ipynb #b09a311a
 import math
 import warnings
 from collections import Counter
@@ -23,14 +23,14 @@ from .progress import Progress
 from .stage import Stage
 from .storage import under_prefix, with_prefix
 
-# %% ../../nbs/training/loop.ipynb #c0768966
+# %% ../../nbs/training/loop.ipynb #b44e3a79
 def annealed_rate(progress: float) -> float:
     "The share of the full learning rate to use at this point of a stage."
     if progress < 0.1:
         return 0.04 + 0.96 * progress / 0.1
     return (1 + math.cos(math.pi * (progress - 0.1) / 0.9)) / 2
 
-# %% ../../nbs/training/loop.ipynb #a9d4ebc3
+# %% ../../nbs/training/loop.ipynb #40261b85
 @dataclass
 class Loop:
     "Trains `network`, which is on `device`, and leaves it in evaluation mode."
@@ -52,7 +52,7 @@ class Loop:
             self.network.load_state_dict(under_prefix("network", saved))
         try:
             for stage in stages[self.progress.stage :]:
-                self._run_stage(stage, under_prefix("optimiser", saved) if self.progress.epoch else {})
+                self._run_stage(stage, saved)
                 self.network.load_state_dict(self.kept)
                 self.progress.next_stage()
         except KeyboardInterrupt:
@@ -66,12 +66,13 @@ class Loop:
         self.network.eval().zero_grad()
         return self.progress
 
-    def _run_stage(self, stage: Stage, saved_optimiser: dict[str, Tensor]) -> None:
+    def _run_stage(self, stage: Stage, saved: dict[str, Tensor]) -> None:
         weights = nn.ModuleList(stage.modules).parameters()
         optimiser = torch.optim.AdamW(weights, betas=self.betas, weight_decay=self.weight_decay, fused=True)
         self.network.eval()
         if self.progress.epoch:
-            _load_moments(optimiser, saved_optimiser)
+            _load_moments(optimiser, under_prefix("optimiser", saved))
+            stage.memory = under_prefix("memory", saved)
         else:
             with seeded(self.device, self.seed, self.progress.stage):
                 stage.start()
@@ -87,7 +88,8 @@ class Loop:
                 bar.set_postfix({shown: means[shown]}, refresh=False)
                 if self.checkpoint and (self.checkpoint.is_due() or self.progress.stage_is_over(stage.epochs)):
                     tensors = with_prefix("network", self.network.state_dict()) | with_prefix("kept", self.kept)
-                    self.checkpoint.write(tensors | with_prefix("optimiser", _moments(optimiser)), self.progress)
+                    tensors |= with_prefix("optimiser", _moments(optimiser)) | with_prefix("memory", stage.memory)
+                    self.checkpoint.write(tensors, self.progress)
 
     def _train_epoch(self, stage: Stage, optimiser: torch.optim.Optimizer, bar: tqdm) -> dict[str, float]:
         batches, sums = stage.batches(self.progress.epoch / stage.epochs), Counter[str]()
@@ -124,7 +126,7 @@ class Loop:
         if (observation := stage.observe()) is not None:
             self.progress.observations.append(observation)
 
-# %% ../../nbs/training/loop.ipynb #6e8f87a3
+# %% ../../nbs/training/loop.ipynb #d0e2d9f7
 def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
     states = optimiser.state_dict()["state"]
     return {f"{number}/{name}": tensor for number, state in states.items() for name, tensor in state.items()}

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Losses', 'Stage']
 
-# %% ../../nbs/training/stage.ipynb #2cdb5b0b
+# %% ../../nbs/training/stage.ipynb #68271090
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from .batches import even_parts, shuffled
 
-# %% ../../nbs/training/stage.ipynb #3dd1e2a5
+# %% ../../nbs/training/stage.ipynb #f6b2bb09
 @dataclass
 class Losses:
     "Named loss terms with their weights. `notes` are other numbers for the history."
@@ -46,7 +46,7 @@ class Losses:
             )
         return values | self.notes
 
-# %% ../../nbs/training/stage.ipynb #c39a3571
+# %% ../../nbs/training/stage.ipynb #e66a0861
 @dataclass
 class Stage(ABC):
     "Trains `modules` on `rows`. The rest of the network is frozen, and in evaluation mode."
@@ -57,6 +57,7 @@ class Stage(ABC):
     epochs: int
     batch_size: int
     learning_rate: float
+    memory: dict[str, Tensor] = field(default_factory=dict, init=False)
 
     @abstractmethod
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
