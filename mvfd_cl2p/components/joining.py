@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['agreement', 'Joiner']
 
-# %% ../../nbs/components/joining.ipynb #2d96176f
+# %% ../../nbs/components/joining.ipynb #b73663b1
 from itertools import combinations
 
 import torch
@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from .neighbours import nearest_neighbours
 
-# %% ../../nbs/components/joining.ipynb #b678483b
+# %% ../../nbs/components/joining.ipynb #f3a2f7b9
 def agreement(consistent: Tensor, specific: Tensor, present: Tensor) -> float:
     "Among neighbours in c, the correlation of two views' distances in s: the mean over pairs of views, or 0.5 if none."
     correlations = []
@@ -26,7 +26,7 @@ def agreement(consistent: Tensor, specific: Tensor, present: Tensor) -> float:
             correlations.append(offsets.T.corrcoef()[0, 1].nan_to_num())
     return max(0.0, float(torch.stack(correlations).mean())) if correlations else 0.5
 
-# %% ../../nbs/components/joining.ipynb #310611bc
+# %% ../../nbs/components/joining.ipynb #58c0438e
 class Joiner(nn.Module):
     centre: Tensor
     scale: Tensor
@@ -40,7 +40,7 @@ class Joiner(nn.Module):
         "Measure the codes of training rows. `specific` is rows x views x size, 0 where missing."
         self.centre.copy_(specific.sum(0) / present.sum(0).clamp_min(1)[:, None])
         offsets = (specific - self.centre.to(specific.device)) * present[..., None]
-        length = 0.15 + 0.6 * agreement(consistent, specific, present)
+        length = 0.15 + 0.5 * agreement(consistent, specific, present)
         self.scale.copy_(length / offsets.square().sum((1, 2)).mean().sqrt().clamp_min(1e-6))
 
     def forward(self, consistent: Tensor, specific: Tensor, present: Tensor, weight: float) -> Tensor:

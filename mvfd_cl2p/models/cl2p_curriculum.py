@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CurriculumStage']
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #9692f787
+# %% ../../nbs/models/cl2p_curriculum.ipynb #d4ea147e
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ from .cl2p_partners import link_epochs, link_rows, partner_batches
 from ..training.batches import Batch, Batches, shuffled
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #01045298
+# %% ../../nbs/models/cl2p_curriculum.ipynb #bf6187a8
 @dataclass
 class CurriculumStage(Stage):
     "`settings` is the estimator. `descriptors` is empty, and `labels` None, when they are not used."
@@ -48,8 +48,8 @@ class CurriculumStage(Stage):
         if self.settings.partners and round(progress * self.epochs) in link_epochs(
             self.epochs, len(self.rows) / self.batch_size
         ):
-            self.memory["neighbours"] = link_rows(self.network, self.data, self.descriptors)
-        return partner_batches(self.rows, self.batch_size, self.memory.get("neighbours"), labelled)
+            self.memory = link_rows(self.network, self.data, self.descriptors, progress)
+        return partner_batches(self.rows, self.batch_size, self.memory, labelled)
 
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         batch, share = self.data[rows], SCHEDULES[self.settings.curriculum](progress)
@@ -106,13 +106,12 @@ class CurriculumStage(Stage):
 
     def _add_contrast(self, losses: Losses, rows: np.ndarray, experts: Tensor, present: Tensor) -> None:
         settings = self.settings
-        groups = torch.arange(len(rows), device=experts.device) % (
-            len(rows) // 2 if "neighbours" in self.memory else len(rows)
-        )
+        temperature = settings.temperature * float(self.memory.get("softness", 1))
+        groups = torch.arange(len(rows), device=experts.device) % (len(rows) // 2 if self.memory else len(rows))
         losses.add(
             "contrast",
             settings.contrast_weight,
-            lambda: contrast_loss(experts, present, groups[:, None] == groups, settings.temperature),
+            lambda: contrast_loss(experts, present, groups[:, None] == groups, temperature),
         )
         if self.labels is not None:
             positives = torch.from_numpy(self.labels[rows] == 1).to(experts.device).float()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe_rows', 'link_epochs', 'link_rows', 'partner_batches']
 
-# %% ../../nbs/models/cl2p_partners.ipynb #b9408ac0
+# %% ../../nbs/models/cl2p_partners.ipynb #9a4eda4f
 import math
 
 import numpy as np
@@ -14,12 +14,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..components.descriptors import describe, fit_projection
+from ..components.joining import agreement
 from ..components.neighbours import nearest_neighbours, random_walk
 from ..data.arrays import row_blocks
 from .cl2p_network import CL2PNetwork
 from ..training.batches import Batches, even_parts, shuffled
 
-# %% ../../nbs/models/cl2p_partners.ipynb #be4d7c02
+# %% ../../nbs/models/cl2p_partners.ipynb #f3ca84f8
 def describe_rows(batches: Batches, size: int) -> Tensor:
     "A unit vector for each view of each row: rows x views x size, 0 where the view is missing."
     points = torch.zeros(*batches.views.present.shape, size)
@@ -36,32 +37,41 @@ def describe_rows(batches: Batches, size: int) -> Tensor:
             points[block, view, : projected.shape[1]] = projected
     return points.to(batches.device)
 
-# %% ../../nbs/models/cl2p_partners.ipynb #0df98de5
+# %% ../../nbs/models/cl2p_partners.ipynb #ca3888be
 def link_epochs(epochs: int, steps_an_epoch: float) -> tuple[int, int]:
     "The epochs before which rows are linked: after 150 steps or 30% of training if that is sooner, and half way."
     return min(math.ceil(150 / steps_an_epoch), int(0.3 * epochs)), epochs // 2
 
-
+# %% ../../nbs/models/cl2p_partners.ipynb #e09a2c76
 @torch.no_grad()
-def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor) -> Tensor:
-    "Each row's nearest neighbours: rows x 5."
-    codes = torch.cat([network.consistent(batch)[0].mean for batch in batches.in_order()])
-    parts = F.normalize(descriptors.flatten(1)), F.normalize(codes - codes.mean(0))
-    return nearest_neighbours(torch.cat(parts, 1).cpu())
+def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progress: float) -> dict[str, Tensor]:
+    "Each row's five `neighbours`, the `steps` of a walk, and the `softness` that multiplies the temperature."
+    codes, descriptors = (
+        torch.cat([network.consistent(batch)[0].mean for batch in batches.in_order()]).cpu(),
+        descriptors.cpu(),
+    )
+    sample = torch.randperm(len(codes))[:4096]
+    reliance = progress * agreement(codes[sample], descriptors[sample], torch.from_numpy(batches.views.present)[sample])
+    points = torch.cat([F.normalize(descriptors.flatten(1)), F.normalize(codes - codes.mean(0))], 1)
+    return {
+        "neighbours": nearest_neighbours(points),
+        "steps": torch.tensor(math.ceil((0.3 + 4 * reliance) * math.sqrt(len(codes)))),
+        "softness": torch.tensor(1 + 3 * reliance),
+    }
 
-# %% ../../nbs/models/cl2p_partners.ipynb #6dbc58fd
+# %% ../../nbs/models/cl2p_partners.ipynb #a16ce0a9
 def partner_batches(
-    rows: np.ndarray, batch_size: int, neighbours: Tensor | None, labelled: np.ndarray
+    rows: np.ndarray, batch_size: int, links: dict[str, Tensor], labelled: np.ndarray
 ) -> list[np.ndarray]:
-    "One epoch's batches. Without `neighbours` they have no partners."
-    share = 1 if neighbours is None else 2
+    "One epoch's batches. Without `links` they have no partners."
+    share = 2 if links else 1
     parts = even_parts(shuffled(rows)[: math.ceil(len(rows) / share)], math.ceil(batch_size / share))
     if len(labelled):
         extras = labelled[torch.randint(len(labelled), (len(parts), math.ceil(batch_size / 4 / share))).numpy()]
         parts = [np.concatenate(pair) for pair in zip(extras, parts)]
-    if neighbours is None:
+    if not links:
         return parts
-    ends = random_walk(neighbours, torch.from_numpy(np.concatenate(parts)), math.ceil(0.3 * math.sqrt(len(rows))))
+    ends = random_walk(links["neighbours"], torch.from_numpy(np.concatenate(parts)), int(links["steps"]))
     return [
         np.concatenate([part, partners.numpy()]) for part, partners in zip(parts, ends.split(list(map(len, parts))))
     ]
