@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'epochs_for', 'CL2P']
 
-# %% ../../nbs/models/cl2p.ipynb #42586355
+# %% ../../nbs/models/cl2p.ipynb #5bb6f7c5
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ from .neural import COUNT, POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimato
 from ..training.batches import Batch, Batches, even_parts, shuffled
 from ..training.hardware import seeded
 
-# %% ../../nbs/models/cl2p.ipynb #01961375
+# %% ../../nbs/models/cl2p.ipynb #759e0422
 PAPER: dict[str, Any] = {
     "consistent_size": 20,
     "specific_size": 20,
@@ -55,7 +55,7 @@ def epochs_for(rows: int) -> int:
     "The default number of epochs: fewer as the rows grow."
     return int(np.clip(1500 / math.sqrt(rows), 3, 100))
 
-# %% ../../nbs/models/cl2p.ipynb #2e5c06c1
+# %% ../../nbs/models/cl2p.ipynb #d921b69d
 @dataclass(kw_only=True, eq=False, repr=False)
 class CL2P(NeuralEstimator):
     "Curriculum learning with a learnable prior: consistent and specific codes of incomplete views."
@@ -69,7 +69,7 @@ class CL2P(NeuralEstimator):
     club_weight: float = 1e-3
     error: str = "mean"
     contrast_weight: float = 0.5
-    temperature: float = 0.25
+    temperature: float = 0.2
     partners: bool = True
     descriptor_weight: float = 1.0
     view_dropout: float = 0.3

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe_rows', 'link_epochs', 'link_rows', 'partner_batches']
 
-# %% ../../nbs/models/cl2p_partners.ipynb #9a4eda4f
+# %% ../../nbs/models/cl2p_partners.ipynb #08ff828d
 import math
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..data.arrays import row_blocks
 from .cl2p_network import CL2PNetwork
 from ..training.batches import Batches, even_parts, shuffled
 
-# %% ../../nbs/models/cl2p_partners.ipynb #f3ca84f8
+# %% ../../nbs/models/cl2p_partners.ipynb #8d0f3b83
 def describe_rows(batches: Batches, size: int) -> Tensor:
     "A unit vector for each view of each row: rows x views x size, 0 where the view is missing."
     points = torch.zeros(*batches.views.present.shape, size)
@@ -37,12 +37,12 @@ def describe_rows(batches: Batches, size: int) -> Tensor:
             points[block, view, : projected.shape[1]] = projected
     return points.to(batches.device)
 
-# %% ../../nbs/models/cl2p_partners.ipynb #ca3888be
+# %% ../../nbs/models/cl2p_partners.ipynb #85b21497
 def link_epochs(epochs: int, steps_an_epoch: float) -> tuple[int, int]:
     "The epochs before which rows are linked: after 150 steps or 30% of training if that is sooner, and half way."
     return min(math.ceil(150 / steps_an_epoch), int(0.3 * epochs)), epochs // 2
 
-# %% ../../nbs/models/cl2p_partners.ipynb #e09a2c76
+# %% ../../nbs/models/cl2p_partners.ipynb #07fa2fac
 @torch.no_grad()
 def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progress: float) -> dict[str, Tensor]:
     "Each row's five `neighbours`, the `steps` of a walk, and the `softness` that multiplies the temperature."
@@ -51,15 +51,15 @@ def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progr
         descriptors.cpu(),
     )
     sample = torch.randperm(len(codes))[:4096]
-    reliance = progress * agreement(codes[sample], descriptors[sample], torch.from_numpy(batches.views.present)[sample])
-    points = torch.cat([F.normalize(descriptors.flatten(1)), F.normalize(codes - codes.mean(0))], 1)
+    alike = agreement(codes[sample], descriptors[sample], torch.from_numpy(batches.views.present)[sample])
+    points = torch.cat([(0.3 + alike) * F.normalize(descriptors.flatten(1)), F.normalize(codes - codes.mean(0))], 1)
     return {
         "neighbours": nearest_neighbours(points),
-        "steps": torch.tensor(math.ceil((0.3 + 4 * reliance) * math.sqrt(len(codes)))),
-        "softness": torch.tensor(1 + 3 * reliance),
+        "steps": torch.tensor(math.ceil((0.3 + 4 * alike * progress) * math.sqrt(len(codes)))),
+        "softness": torch.tensor(1 + 4.5 * alike * progress),
     }
 
-# %% ../../nbs/models/cl2p_partners.ipynb #a16ce0a9
+# %% ../../nbs/models/cl2p_partners.ipynb #416a1c66
 def partner_batches(
     rows: np.ndarray, batch_size: int, links: dict[str, Tensor], labelled: np.ndarray
 ) -> list[np.ndarray]:
