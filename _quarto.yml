@@ -46,6 +46,7 @@ website:
           - components/graph_disentangling.ipynb
           - components/star_fusion.ipynb
           - components/distillation.ipynb
+          - components/label_completion.ipynb
           - models/mvfd_network.ipynb
           - models/mvfd_two_stage.ipynb
           - models/mvfd_one_stage.ipynb
@@ -61,6 +62,7 @@ website:
           - components/curriculum.ipynb
           - components/contrast.ipynb
           - components/descriptors.ipynb
+          - components/descriptor_loss.ipynb
           - components/neighbours.ipynb
           - models/cl2p_partners.ipynb
           - components/joining.ipynb

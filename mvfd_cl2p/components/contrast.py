@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['contrast_loss']
 
-# %% ../../nbs/components/contrast.ipynb #043fc100
+# %% ../../nbs/components/contrast.ipynb #67aa4a17
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# %% ../../nbs/components/contrast.ipynb #660fc48b
+# %% ../../nbs/components/contrast.ipynb #895c2a39
 def contrast_loss(codes: Tensor, present: Tensor, related: Tensor, temperature: float) -> Tensor:
     "For `codes` of rows x views x size, and `related` of rows x rows. A view with no positive adds nothing."
     rows, directions = present.nonzero()[:, 0], F.normalize(codes[present], dim=1)

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['DescriptorLoss']
 
-# %% ../../nbs/components/descriptor_loss.ipynb #41695377
+# %% ../../nbs/components/descriptor_loss.ipynb #d83ca38e
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# %% ../../nbs/components/descriptor_loss.ipynb #98391454
+# %% ../../nbs/components/descriptor_loss.ipynb #4f11f408
 class DescriptorLoss(nn.Module):
     def __init__(self, views: int, consistent_size: int, specific_size: int) -> None:
         super().__init__()

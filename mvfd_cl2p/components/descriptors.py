@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe', 'fit_projection']
 
-# %% ../../nbs/components/descriptors.ipynb #a1a4c996
+# %% ../../nbs/components/descriptors.ipynb #b676fedd
 import math
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# %% ../../nbs/components/descriptors.ipynb #f81435da
+# %% ../../nbs/components/descriptors.ipynb #4b6014b0
 def describe(inputs: Tensor) -> Tensor:
     "A vector for each row: itself if it is one, else its edges and a thumbnail."
     if inputs.dim() == 2:
@@ -27,7 +27,7 @@ def describe(inputs: Tensor) -> Tensor:
     thumbnail = F.avg_pool2d(small, 2).flatten(1)
     return torch.cat([F.normalize(edges), 0.3 * F.normalize(thumbnail - thumbnail.mean(1, keepdim=True))], 1)
 
-# %% ../../nbs/components/descriptors.ipynb #6719d9dd
+# %% ../../nbs/components/descriptors.ipynb #f7c753cd
 def fit_projection(sample: Tensor, size: int = 48) -> Callable[[Tensor], Tensor]:
     "A map, fitted on `sample`, from descriptors to unit vectors of at most `size` values."
     centre = sample.mean(0)

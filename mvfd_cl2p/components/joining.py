@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['agreement', 'Joiner']
 
-# %% ../../nbs/components/joining.ipynb #b73663b1
+# %% ../../nbs/components/joining.ipynb #fcb25b3c
 from itertools import combinations
 
 import torch
@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from .neighbours import nearest_neighbours
 
-# %% ../../nbs/components/joining.ipynb #f3a2f7b9
+# %% ../../nbs/components/joining.ipynb #1bfdac39
 def agreement(consistent: Tensor, specific: Tensor, present: Tensor) -> float:
     "Among neighbours in c, the correlation of two views' distances in s: the mean over pairs of views, or 0.5 if none."
     correlations = []
@@ -26,7 +26,7 @@ def agreement(consistent: Tensor, specific: Tensor, present: Tensor) -> float:
             correlations.append(offsets.T.corrcoef()[0, 1].nan_to_num())
     return max(0.0, float(torch.stack(correlations).mean())) if correlations else 0.5
 
-# %% ../../nbs/components/joining.ipynb #58c0438e
+# %% ../../nbs/components/joining.ipynb #b8b202f5
 class Joiner(nn.Module):
     centre: Tensor
     scale: Tensor

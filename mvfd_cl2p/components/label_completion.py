@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['LabelCompleter']
 
-# %% ../../nbs/components/label_completion.ipynb #58334e93
+# %% ../../nbs/components/label_completion.ipynb #be97eabe
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/components/label_completion.ipynb #b518ca7c
+# %% ../../nbs/components/label_completion.ipynb #83bdf0d8
 class LabelCompleter(nn.Module):
     def __init__(self, labels: int) -> None:
         super().__init__()

@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['nearest_neighbours', 'random_walk']
 
-# %% ../../nbs/components/neighbours.ipynb #2e12e921
+# %% ../../nbs/components/neighbours.ipynb #4ff737f5
 import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-# %% ../../nbs/components/neighbours.ipynb #a3a5c81e
+# %% ../../nbs/components/neighbours.ipynb #092ef29f
 def nearest_neighbours(points: Tensor, count: int = 5, reach: int = 4096) -> Tensor:
     "The numbers of each row's `count` nearest others by cosine: rows x count."
     directions = F.normalize(points)
@@ -24,7 +24,7 @@ def nearest_neighbours(points: Tensor, count: int = 5, reach: int = 4096) -> Ten
             found[rows] = near[similarity.topk(found.shape[1]).indices]
     return found
 
-# %% ../../nbs/components/neighbours.ipynb #315d740d
+# %% ../../nbs/components/neighbours.ipynb #da50f3b1
 def random_walk(neighbours: Tensor, starts: Tensor, steps: int) -> Tensor:
     "Where each walk from the rows `starts` ends."
     for _ in range(steps):

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Baseline', 'LabelFrequencies', 'MeanFilledLogistic', 'KernelRidge']
 
-# %% ../../nbs/models/baselines.ipynb #16ab072b
+# %% ../../nbs/models/baselines.ipynb #83d63b1b
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -22,7 +22,7 @@ from ..evaluation.multilabel import row_average_precision
 from .classifier import ViewClassifier, best_threshold, label_frequencies
 from ..training.batches import Batches
 
-# %% ../../nbs/models/baselines.ipynb #5f229b3c
+# %% ../../nbs/models/baselines.ipynb #061d0309
 @dataclass(kw_only=True, eq=False, repr=False)
 class Baseline(ViewClassifier):
     scaling: str | Mapping[str, str] = "auto"
@@ -70,7 +70,7 @@ class LabelFrequencies(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         return np.tile(solution, (len(inputs[1]), 1))
 
-# %% ../../nbs/models/baselines.ipynb #9910dc7c
+# %% ../../nbs/models/baselines.ipynb #ab0ae783
 @dataclass(kw_only=True, eq=False, repr=False)
 class MeanFilledLogistic(Baseline):
     "L2-penalised logistic regression on the joined views. `penalty=None` chooses one."
@@ -110,7 +110,7 @@ class MeanFilledLogistic(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         return probabilities(self._logits(solution, inputs).double(), self.label_coding_.exclusive).numpy()
 
-# %% ../../nbs/models/baselines.ipynb #e40754f7
+# %% ../../nbs/models/baselines.ipynb #51d9f75f
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidge(Baseline):
     "RBF ridge regression on each view, averaged over the views present. `penalty=None` chooses one."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CurriculumStage']
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #d4ea147e
+# %% ../../nbs/models/cl2p_curriculum.ipynb #bd01c04a
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ from .cl2p_partners import link_epochs, link_rows, partner_batches
 from ..training.batches import Batch, Batches, shuffled
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #bf6187a8
+# %% ../../nbs/models/cl2p_curriculum.ipynb #838d8ed4
 @dataclass
 class CurriculumStage(Stage):
     "`settings` is the estimator. `descriptors` is empty, and `labels` None, when they are not used."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CL2PNetwork', 'with_consistent']
 
-# %% ../../nbs/models/cl2p_network.ipynb #8f74fe2f
+# %% ../../nbs/models/cl2p_network.ipynb #83c36c75
 from collections.abc import Sequence
 
 import torch
@@ -21,7 +21,7 @@ from ..components.networks import Architecture, Shape
 from ..components.vamp_prior import VampPrior
 from ..training.batches import Batch
 
-# %% ../../nbs/models/cl2p_network.ipynb #98437cc2
+# %% ../../nbs/models/cl2p_network.ipynb #fb246f96
 class CL2PNetwork(nn.Module):
     def __init__(
         self,

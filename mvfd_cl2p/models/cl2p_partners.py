@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe_rows', 'link_epochs', 'link_rows', 'partner_batches']
 
-# %% ../../nbs/models/cl2p_partners.ipynb #08ff828d
+# %% ../../nbs/models/cl2p_partners.ipynb #90bc1392
 import math
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..data.arrays import row_blocks
 from .cl2p_network import CL2PNetwork
 from ..training.batches import Batches, even_parts, shuffled
 
-# %% ../../nbs/models/cl2p_partners.ipynb #8d0f3b83
+# %% ../../nbs/models/cl2p_partners.ipynb #bc978e0a
 def describe_rows(batches: Batches, size: int) -> Tensor:
     "A unit vector for each view of each row: rows x views x size, 0 where the view is missing."
     points = torch.zeros(*batches.views.present.shape, size)
@@ -37,12 +37,12 @@ def describe_rows(batches: Batches, size: int) -> Tensor:
             points[block, view, : projected.shape[1]] = projected
     return points.to(batches.device)
 
-# %% ../../nbs/models/cl2p_partners.ipynb #85b21497
+# %% ../../nbs/models/cl2p_partners.ipynb #368d0a05
 def link_epochs(epochs: int, steps_an_epoch: float) -> tuple[int, int]:
     "The epochs before which rows are linked: after 150 steps or 30% of training if that is sooner, and half way."
     return min(math.ceil(150 / steps_an_epoch), int(0.3 * epochs)), epochs // 2
 
-# %% ../../nbs/models/cl2p_partners.ipynb #07fa2fac
+# %% ../../nbs/models/cl2p_partners.ipynb #bc943436
 @torch.no_grad()
 def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progress: float) -> dict[str, Tensor]:
     "Each row's five `neighbours`, the `steps` of a walk, and the `softness` that multiplies the temperature."
@@ -59,7 +59,7 @@ def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progr
         "softness": torch.tensor(1 + 4.5 * alike * progress),
     }
 
-# %% ../../nbs/models/cl2p_partners.ipynb #416a1c66
+# %% ../../nbs/models/cl2p_partners.ipynb #9aa2b57a
 def partner_batches(
     rows: np.ndarray, batch_size: int, links: dict[str, Tensor], labelled: np.ndarray
 ) -> list[np.ndarray]:

@@ -5,20 +5,20 @@
 # %% auto #0
 __all__ = ['best_threshold', 'ViewClassifier', 'label_frequencies']
 
-# %% ../../nbs/models/classifier.ipynb #690af1ac
+# %% ../../nbs/models/classifier.ipynb #f23be7c9
 import warnings
 from typing import Any
 
 import numpy as np
-from .estimator import ViewEstimator
 from sklearn.metrics import precision_recall_curve
 from sklearn.utils import ClassifierTags, Tags
 
 from ..data.labels import LabelCoding
 from ..data.views import Views, as_views
 from ..evaluation.multilabel import row_average_precision
+from .estimator import ViewEstimator
 
-# %% ../../nbs/models/classifier.ipynb #4eaf87a6
+# %% ../../nbs/models/classifier.ipynb #b10c1d2a
 def best_threshold(labels: np.ndarray, probabilities: np.ndarray) -> float:
     known = ~np.isnan(labels)
     if not labels[known].any():
@@ -27,7 +27,7 @@ def best_threshold(labels: np.ndarray, probabilities: np.ndarray) -> float:
     best = (precision * recall / (precision + recall).clip(1e-12))[:-1].argmax()
     return min(0.5, float(thresholds[max(best - 1, 0) : best + 1].mean()))
 
-# %% ../../nbs/models/classifier.ipynb #ad7bf61e
+# %% ../../nbs/models/classifier.ipynb #2b227f17
 class ViewClassifier(ViewEstimator):
     "A classifier on `Views`. Fitting also sets `label_coding_` and `threshold_`."
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ViewEstimator']
 
-# %% ../../nbs/models/estimator.ipynb #e80a9bea
+# %% ../../nbs/models/estimator.ipynb #5b870ac1
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from ..data.scaling import Scaler, fit_scalers
 from ..data.views import Views, as_views, numbered_names
 
-# %% ../../nbs/models/estimator.ipynb #55bdd896
+# %% ../../nbs/models/estimator.ipynb #9dfa63bf
 class ViewEstimator(BaseEstimator):
     "An estimator on `Views`. Fitting sets `scalers_`, `view_names_` and `view_columns_`."
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Branch', 'MVFDNetwork']
 
-# %% ../../nbs/models/mvfd_network.ipynb #6914f048
+# %% ../../nbs/models/mvfd_network.ipynb #c941cc95
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,7 +18,7 @@ from ..components.networks import Architecture, Shape
 from ..components.star_fusion import star_fusion
 from ..training.batches import Batch
 
-# %% ../../nbs/models/mvfd_network.ipynb #3abad154
+# %% ../../nbs/models/mvfd_network.ipynb #2672b539
 class Branch(nn.Module):
     def __init__(
         self,

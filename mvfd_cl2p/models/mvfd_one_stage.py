@@ -5,19 +5,19 @@
 # %% auto #0
 __all__ = ['JointStage']
 
-# %% ../../nbs/models/mvfd_one_stage.ipynb #82f12843
+# %% ../../nbs/models/mvfd_one_stage.ipynb #3584c12b
 import numpy as np
-from .mvfd_two_stage import ValidatedStage
 
+from .mvfd_two_stage import ValidatedStage
 from ..training.stage import Losses
 
-# %% ../../nbs/models/mvfd_one_stage.ipynb #4ed100ea
+# %% ../../nbs/models/mvfd_one_stage.ipynb #656aca93
 class JointStage(ValidatedStage):
     def start(self) -> None:
         self.objective.network.starred.fill_(True)
 
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         losses, (batch, labels) = Losses(), self.objective.batch(rows)
-        fused = self.objective.add_consistent(losses, batch, labels)
+        fused = self.objective.add_consistent(losses, batch, labels, progress)
         self.objective.add_specific(losses, batch, labels, fused)
         return losses

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Objective', 'Validation', 'ValidatedStage', 'ConsistentStage', 'SpecificStage']
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #7eac0a08
+# %% ../../nbs/models/mvfd_two_stage.ipynb #0c5bc2c4
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -30,7 +30,7 @@ from .mvfd_network import MVFDNetwork
 from ..training.batches import Batch, Batches
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #da09b699
+# %% ../../nbs/models/mvfd_two_stage.ipynb #87c78eb7
 @dataclass
 class Objective:
     "Eqs. 7 and 14 on the training data."
@@ -97,7 +97,7 @@ class Objective:
             "disentangling", settings.disentangling_weight, lambda: graph_disentangling_loss(fused, codes, present)
         )
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #8a786f2d
+# %% ../../nbs/models/mvfd_two_stage.ipynb #fa4bbb3a
 @dataclass
 class Validation:
     batches: Batches
@@ -123,7 +123,7 @@ class ConsistentStage(ValidatedStage):
         self.objective.add_consistent(losses, *self.objective.batch(rows), progress)
         return losses
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #6a7dd353
+# %% ../../nbs/models/mvfd_two_stage.ipynb #5af25227
 class SpecificStage(ValidatedStage):
     @cached_property
     @torch.no_grad()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COUNT', 'SIZE', 'WEIGHT', 'POSITIVE', 'SHARE', 'SWITCH', 'Rule', 'one_of', 'or_none', 'Codes', 'NeuralEstimator']
 
-# %% ../../nbs/models/neural.ipynb #7f5132a1
+# %% ../../nbs/models/neural.ipynb #b79967b4
 import math
 import os
 import secrets
@@ -34,7 +34,7 @@ from ..training.progress import Progress
 from ..training.stage import Stage
 from ..training.storage import under_prefix, with_prefix, write_file
 
-# %% ../../nbs/models/neural.ipynb #d5004122
+# %% ../../nbs/models/neural.ipynb #b0d06745
 class Rule(NamedTuple):
     "What a setting must be."
 
@@ -57,7 +57,7 @@ def one_of(*names: str) -> Rule:
 def or_none(rule: Rule) -> Rule:
     return Rule(f"None or {rule.text}", lambda value: value is None or rule.holds(value))
 
-# %% ../../nbs/models/neural.ipynb #7fa47257
+# %% ../../nbs/models/neural.ipynb #a9227faf
 class Codes(NamedTuple):
     "`consistent` is rows x size. `specific` has one such array for each view, with 0 where the view is missing."
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PCABaseline', 'AutoencoderStage', 'BetaVAE']
 
-# %% ../../nbs/models/representation_baselines.ipynb #d9d839d2
+# %% ../../nbs/models/representation_baselines.ipynb #c2fec69e
 import math
 import os
 from collections.abc import Mapping
@@ -14,7 +14,6 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
-from .cl2p import epochs_for
 from sklearn.decomposition import PCA
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -23,12 +22,13 @@ from ..components.gaussian import Gaussian
 from ..components.networks import Architecture
 from ..components.reconstruction import reconstruction_loss
 from ..data.views import Views, as_views
+from .cl2p import epochs_for
 from .estimator import ViewEstimator
 from .neural import COUNT, SIZE, WEIGHT, NeuralEstimator, Rule
 from ..training.batches import Batch, Batches
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/representation_baselines.ipynb #c0d80c3f
+# %% ../../nbs/models/representation_baselines.ipynb #0f86bbe1
 def _side_by_side(batch: Batch) -> np.ndarray:
     columns = []
     for rows, has in zip(batch.inputs, batch.present.T):
@@ -61,7 +61,7 @@ class PCABaseline(ViewEstimator):
         batches = Batches(self._match_views(views), self.scalers_, torch.device("cpu"))
         return np.concatenate([self.pca_.transform(_side_by_side(batch)) for batch in batches.in_order()])
 
-# %% ../../nbs/models/representation_baselines.ipynb #8e8d192b
+# %% ../../nbs/models/representation_baselines.ipynb #1486ddf9
 @dataclass
 class AutoencoderStage(Stage):
     data: Batches

@@ -5,16 +5,15 @@
 # %% auto #0
 __all__ = ['load_model']
 
-# %% ../../nbs/models/saving.ipynb #63907070
+# %% ../../nbs/models/saving.ipynb #b2fb165e
 import os
 
-from .cl2p import CL2P
-
 from ..components.networks import Architecture
+from .cl2p import CL2P
 from .mvfd import MVFD
 from ..training.storage import read_file
 
-# %% ../../nbs/models/saving.ipynb #51a72a46
+# %% ../../nbs/models/saving.ipynb #cbb68d7a
 def load_model(path: str | os.PathLike[str], device: str = "auto", network: Architecture | None = None) -> MVFD | CL2P:
     "The model that `save` wrote to `path`, on `device`."
     tensors, details = read_file(path, "model")

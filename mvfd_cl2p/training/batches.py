@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Batch', 'Batches', 'even_parts', 'shuffled']
 
-# %% ../../nbs/training/batches.ipynb #d2dcf215
+# %% ../../nbs/training/batches.ipynb #c42d8571
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ from ..data.arrays import dense_rows
 from ..data.scaling import Scaler
 from ..data.views import Views
 
-# %% ../../nbs/training/batches.ipynb #f21f2ed6
+# %% ../../nbs/training/batches.ipynb #cadfc07d
 class Batch(NamedTuple):
     inputs: list[Tensor]
     present: Tensor

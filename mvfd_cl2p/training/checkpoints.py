@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['data_digest', 'Checkpoint']
 
-# %% ../../nbs/training/checkpoints.ipynb #23111387
+# %% ../../nbs/training/checkpoints.ipynb #4d1024df
 import hashlib
 import json
 import os
@@ -15,14 +15,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from .progress import Progress
-from .storage import read_file, to_json, write_file
 from torch import Tensor
 
 from ..data.arrays import dense_rows, row_blocks
 from ..data.views import Views
+from .progress import Progress
+from .storage import read_file, to_json, write_file
 
-# %% ../../nbs/training/checkpoints.ipynb #ed120487
+# %% ../../nbs/training/checkpoints.ipynb #a2feb6ed
 def data_digest(*parts: Views | np.ndarray | None) -> str:
     "A digest of views and label matrices. The values of missing views do not count."
     digest = hashlib.sha256()
@@ -36,7 +36,7 @@ def data_digest(*parts: Views | np.ndarray | None) -> str:
             digest.update(np.nan_to_num(part, nan=-1).tobytes())
     return digest.hexdigest()
 
-# %% ../../nbs/training/checkpoints.ipynb #24a0a5ea
+# %% ../../nbs/training/checkpoints.ipynb #5bfaffbc
 class Checkpoint:
     "The checkpoint in `folder` of the fit that `identity` describes."
 

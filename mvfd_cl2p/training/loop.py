@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['annealed_rate', 'Loop']
 
-# %% ../../nbs/training/loop.ipynb #b09a311a
+# %% ../../nbs/training/loop.ipynb #486bc4c3
 import math
 import warnings
 from collections import Counter
@@ -23,14 +23,14 @@ from .progress import Progress
 from .stage import Stage
 from .storage import under_prefix, with_prefix
 
-# %% ../../nbs/training/loop.ipynb #b44e3a79
+# %% ../../nbs/training/loop.ipynb #d9d61ae0
 def annealed_rate(progress: float) -> float:
     "The share of the full learning rate to use at this point of a stage."
     if progress < 0.1:
         return 0.04 + 0.96 * progress / 0.1
     return (1 + math.cos(math.pi * (progress - 0.1) / 0.9)) / 2
 
-# %% ../../nbs/training/loop.ipynb #40261b85
+# %% ../../nbs/training/loop.ipynb #684be86a
 @dataclass
 class Loop:
     "Trains `network`, which is on `device`, and leaves it in evaluation mode."
@@ -126,7 +126,7 @@ class Loop:
         if (observation := stage.observe()) is not None:
             self.progress.observations.append(observation)
 
-# %% ../../nbs/training/loop.ipynb #d0e2d9f7
+# %% ../../nbs/training/loop.ipynb #6c62be38
 def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
     states = optimiser.state_dict()["state"]
     return {f"{number}/{name}": tensor for number, state in states.items() for name, tensor in state.items()}

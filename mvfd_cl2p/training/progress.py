@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['Progress']
 
-# %% ../../nbs/training/progress.ipynb #186d2216
+# %% ../../nbs/training/progress.ipynb #0d743b42
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-# %% ../../nbs/training/progress.ipynb #adf87fdb
+# %% ../../nbs/training/progress.ipynb #4ec5dd1b
 @dataclass
 class Progress:
     "The state of a fit, apart from its tensors. `epoch` counts the finished epochs of stage number `stage`."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Losses', 'Stage']
 
-# %% ../../nbs/training/stage.ipynb #68271090
+# %% ../../nbs/training/stage.ipynb #a8513e2e
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from .batches import even_parts, shuffled
 
-# %% ../../nbs/training/stage.ipynb #f6b2bb09
+# %% ../../nbs/training/stage.ipynb #8a7d2aed
 @dataclass
 class Losses:
     "Named loss terms with their weights. `notes` are other numbers for the history."
@@ -46,7 +46,7 @@ class Losses:
             )
         return values | self.notes
 
-# %% ../../nbs/training/stage.ipynb #e66a0861
+# %% ../../nbs/training/stage.ipynb #8e2be6e6
 @dataclass
 class Stage(ABC):
     "Trains `modules` on `rows`. The rest of the network is frozen, and in evaluation mode."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['FORMAT_VERSION', 'to_json', 'check_replaceable', 'write_file', 'read_file', 'with_prefix', 'under_prefix']
 
-# %% ../../nbs/training/storage.ipynb #a6eb0eea
+# %% ../../nbs/training/storage.ipynb #8d509b6a
 import hashlib
 import json
 import os
@@ -19,7 +19,7 @@ from torch import Tensor
 
 from ..atomic import atomic_path
 
-# %% ../../nbs/training/storage.ipynb #7eadd9d0
+# %% ../../nbs/training/storage.ipynb #3b176fff
 FORMAT_VERSION = 1
 
 
