@@ -127,7 +127,7 @@ def test_ctrl_c_keeps_the_best_model_so_far_and_says_so(name, step, tmp_path):
 def test_the_model_that_ctrl_c_keeps_is_the_best_and_not_the_last():
     opposite = 1 - LABELS  # so that validation gets worse as training goes on
     with at_step(10, press_ctrl_c), pytest.warns(UserWarning, match="Interrupted"):
-        model = make("mvfd", epochs=12, learning_rate=0.02).fit(VIEWS, LABELS, validation=(VIEWS, opposite))
+        model = make("mvfd", epochs=12, learning_rate=0.05).fit(VIEWS, LABELS, validation=(VIEWS, opposite))
     scores = model.history_["validation"]
     assert scores.iloc[-1] < scores.max() - 0.02
     assert model.score(VIEWS, opposite) > np.mean([scores.iloc[-1], scores.max()])

@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['standardise', 'CLUB']
 
-# %% ../../nbs/components/club.ipynb #4c48a8eb
-from .gaussian import Gaussian
+# %% ../../nbs/components/club.ipynb #b7d5a115
 from torch import Tensor, nn
 from torch.func import functional_call
 from torch.nn import functional as F
 
-# %% ../../nbs/components/club.ipynb #73cf06c1
+from .gaussian import Gaussian
+
+# %% ../../nbs/components/club.ipynb #819267d4
 def standardise(codes: Tensor) -> Tensor:
     "Each dimension with mean 0 and variance 1 over the rows."
     offsets = codes - codes.mean(0)

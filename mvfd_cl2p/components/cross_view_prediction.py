@@ -5,13 +5,14 @@
 # %% auto #0
 __all__ = ['cross_view_loss']
 
-# %% ../../nbs/components/cross_view_prediction.ipynb #a089c351
+# %% ../../nbs/components/cross_view_prediction.ipynb #6e6541fb
 from collections.abc import Callable, Iterable, Sequence
 
-from .reconstruction import reconstruction_loss
 from torch import Tensor
 
-# %% ../../nbs/components/cross_view_prediction.ipynb #5c1c6296
+from .reconstruction import reconstruction_loss
+
+# %% ../../nbs/components/cross_view_prediction.ipynb #0324e79f
 def cross_view_loss(
     decoders: Iterable[Callable[[Tensor], Tensor]],
     fused: Tensor,

@@ -5,12 +5,11 @@
 # %% auto #0
 __all__ = ['DescriptorLoss']
 
-# %% ../../nbs/components/descriptor_loss.ipynb #d83ca38e
-import torch
+# %% ../../nbs/components/descriptor_loss.ipynb #f8974c53
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-# %% ../../nbs/components/descriptor_loss.ipynb #4f11f408
+# %% ../../nbs/components/descriptor_loss.ipynb #788c9e73
 class DescriptorLoss(nn.Module):
     def __init__(self, views: int, consistent_size: int, specific_size: int) -> None:
         super().__init__()

@@ -6,7 +6,7 @@
 __all__ = ['ARCHITECTURES', 'ResidualBlock', 'ResidualEncoder', 'Upsample', 'ResidualDecoder', 'residual_encoder',
            'residual_decoder']
 
-# %% ../../nbs/components/residual_network.ipynb #1f3df6e9
+# %% ../../nbs/components/residual_network.ipynb #950bf1c3
 import math
 from itertools import pairwise
 
@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from .networks import Architecture, Shape, mlp_decoder, mlp_encoder
 
-# %% ../../nbs/components/residual_network.ipynb #ec20cb00
+# %% ../../nbs/components/residual_network.ipynb #34a8f35d
 def _activated_convolution(inputs: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(nn.BatchNorm2d(inputs, eps=1e-6), nn.SiLU(), nn.Conv2d(inputs, outputs, 3, padding=1))
 
@@ -44,7 +44,7 @@ def _bottleneck(shape: Shape) -> Shape:
     "Channels, height and width at the lowest level."
     return (8, *(math.ceil(side / 2 ** (len(_level_widths(shape)) - 1)) for side in shape[1:]))
 
-# %% ../../nbs/components/residual_network.ipynb #36018cd7
+# %% ../../nbs/components/residual_network.ipynb #44437f34
 class ResidualEncoder(nn.Module):
     def __init__(self, shape: Shape, width: int) -> None:
         super().__init__()
@@ -60,7 +60,7 @@ class ResidualEncoder(nn.Module):
     def forward(self, images: Tensor) -> Tensor:
         return self.layers(images)
 
-# %% ../../nbs/components/residual_network.ipynb #9179166b
+# %% ../../nbs/components/residual_network.ipynb #ad0c87e3
 class Upsample(nn.Conv2d):
     "Nearest-neighbour doubling followed by a 3 x 3 convolution, in one step."
 
@@ -87,7 +87,7 @@ class ResidualDecoder(nn.Module):
     def forward(self, codes: Tensor) -> Tensor:
         return self.layers(codes)[..., : self.shape[1], : self.shape[2]]
 
-# %% ../../nbs/components/residual_network.ipynb #d467246c
+# %% ../../nbs/components/residual_network.ipynb #f10eab33
 def residual_encoder(shape: Shape, width: int) -> nn.Module:
     return mlp_encoder(shape, width) if len(shape) == 1 else ResidualEncoder(shape, width)
 

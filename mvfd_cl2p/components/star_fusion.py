@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['star_fusion']
 
-# %% ../../nbs/components/star_fusion.ipynb #d8babb1e
-from .fusion import fuse
+# %% ../../nbs/components/star_fusion.ipynb #d807e0bb
 from torch import Tensor
 
-# %% ../../nbs/components/star_fusion.ipynb #6b104a2b
+from .fusion import fuse
+
+# %% ../../nbs/components/star_fusion.ipynb #fb901a2b
 def star_fusion(consistent: Tensor, specific: Tensor, present: Tensor) -> Tensor:
     "Z, from a fused `consistent` code (rows x size) and `specific` codes (rows x views x size)."
     return fuse(specific, present).sigmoid() * consistent

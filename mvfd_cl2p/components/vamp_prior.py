@@ -5,15 +5,16 @@
 # %% auto #0
 __all__ = ['mixture_log_density', 'VampPrior']
 
-# %% ../../nbs/components/vamp_prior.ipynb #cfa7e29d
+# %% ../../nbs/components/vamp_prior.ipynb #07ee3157
 import math
 from collections.abc import Callable
 
 import torch
-from .gaussian import Gaussian
 from torch import Tensor, nn
 
-# %% ../../nbs/components/vamp_prior.ipynb #71f32301
+from .gaussian import Gaussian
+
+# %% ../../nbs/components/vamp_prior.ipynb #5957554f
 def mixture_log_density(values: Tensor, components: Gaussian) -> Tensor:
     "Log-density of `values` (rows x size) under an equal mixture of `components` (K x size)."
     exact = torch.float32 if values.device.type == "mps" else torch.float64
@@ -23,7 +24,7 @@ def mixture_log_density(values: Tensor, components: Gaussian) -> Tensor:
     log_densities = points @ (means * precisions).T - (points.square() @ precisions.T + constants) / 2
     return (log_densities.logsumexp(1) - math.log(len(means))).float()
 
-# %% ../../nbs/components/vamp_prior.ipynb #1cec22b1
+# %% ../../nbs/components/vamp_prior.ipynb #249baa90
 class VampPrior(nn.Module):
     "`count` pseudo-inputs of one view, each of `shape`. `encoder` is that view's specific encoder."
 

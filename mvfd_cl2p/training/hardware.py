@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['choose_device', 'use_bfloat16', 'seeded']
 
-# %% ../../nbs/training/hardware.ipynb #f348ef0f
+# %% ../../nbs/training/hardware.ipynb #0a8ed433
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 
-# %% ../../nbs/training/hardware.ipynb #d84ef871
+# %% ../../nbs/training/hardware.ipynb #4beb5a15
 def choose_device(device: str | torch.device = "auto") -> torch.device:
     if device == "auto":
         return torch.device("cuda" if torch.cuda.is_available() else "cpu")
@@ -22,7 +22,7 @@ def choose_device(device: str | torch.device = "auto") -> torch.device:
     except (RuntimeError, AssertionError) as error:
         raise ValueError(f"The device {device!r} cannot be used here: {str(error).splitlines()[0]}") from error
 
-# %% ../../nbs/training/hardware.ipynb #d066f5ac
+# %% ../../nbs/training/hardware.ipynb #5d5f72f4
 def use_bfloat16(device: torch.device, precision: str = "auto") -> bool:
     if precision not in ("auto", "float32", "bfloat16"):
         raise ValueError(f"precision must be 'auto', 'float32' or 'bfloat16', not {precision!r}.")
@@ -33,11 +33,11 @@ def use_bfloat16(device: torch.device, precision: str = "auto") -> bool:
     instructions = torch.cpu.get_capabilities()
     return device.type == "cpu" and any(instructions.get(name) for name in ("amx_bf16", "avx512_bf16"))
 
-# %% ../../nbs/training/hardware.ipynb #4869ee62
-os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "128")
-os.environ.setdefault("LRU_CACHE_CAPACITY", "128");
+# %% ../../nbs/training/hardware.ipynb #4f57116d
+for _cache in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+    os.environ.setdefault(_cache, "128")
 
-# %% ../../nbs/training/hardware.ipynb #f39df13a
+# %% ../../nbs/training/hardware.ipynb #655f1cc1
 @contextmanager
 def seeded(device: torch.device, *keys: int) -> Iterator[None]:
     "Seed PyTorch from `keys` for the block, then put its state back."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['write_random_set', 'time_jobs', 'product_share']
 
-# %% ../../nbs/workflow/benchmark.ipynb #1ce05f40
+# %% ../../nbs/workflow/benchmark.ipynb #829b7483
 import subprocess
 import sys
 import tempfile
@@ -28,7 +28,7 @@ from ..models.mvfd import MVFD
 from ..training.hardware import use_bfloat16
 from .records import measure
 
-# %% ../../nbs/workflow/benchmark.ipynb #d9844536
+# %% ../../nbs/workflow/benchmark.ipynb #7af9b4c1
 def write_random_set(path: Path, rows: int, widths: Sequence[int], labels: int, dtype: str) -> None:
     "An `.npz` of sparse-looking counts, or of dense measurements if `dtype` is floating."
     random, views = np.random.default_rng(0), {}
@@ -39,7 +39,7 @@ def write_random_set(path: Path, rows: int, widths: Sequence[int], labels: int, 
     known = hide_labels((random.random((rows, labels)) < 3 / labels).astype(np.float32), 0.5, 0)
     np.savez(path, **views, present=present, labels=known)  # type: ignore[arg-type]
 
-# %% ../../nbs/workflow/benchmark.ipynb #4f56547a
+# %% ../../nbs/workflow/benchmark.ipynb #ed2cb577
 def _in_new_process(job: Callable[..., Any], *arguments: Any) -> Any:
     with ProcessPoolExecutor(1) as pool:
         return pool.submit(job, *arguments).result()
@@ -71,7 +71,7 @@ def time_jobs(
     with tempfile.TemporaryDirectory() as folder:
         data, saved, table = (Path(folder, name) for name in ("data.npz", "model.safetensors", "out.csv"))
         _in_new_process(write_random_set, data, rows, widths, labels, dtype)
-        costs = {}
+        costs: dict[str, dict[str, float]] = {}
         for method in (MVFD, CL2P):
             costs |= _in_new_process(_time_library, data, method(epochs=epochs, random_state=0, verbose=False))
         if commands:
@@ -80,7 +80,7 @@ def time_jobs(
             costs["mvfd-cl2p predict"] = _time_command("predict", saved, data, "--out", table)
     return pd.DataFrame(costs).T.rename(columns={"fit seconds": "seconds"})
 
-# %% ../../nbs/workflow/benchmark.ipynb #09d09861
+# %% ../../nbs/workflow/benchmark.ipynb #4970c936
 def product_share(model: Any, *data: Any) -> dict[str, float]:
     "The arithmetic of fitting `model` on the CPU, beside this machine's rate."
     model = clone(model).set_params(device="cpu")
