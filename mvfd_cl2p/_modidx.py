@@ -621,6 +621,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                              'mvfd_cl2p.models.classifier.best_threshold': ( 'models/classifier.html#best_threshold',
                                                                                              'mvfd_cl2p/models/classifier.py'),
                                              'mvfd_cl2p.models.classifier.label_frequencies': ( 'models/classifier.html#label_frequencies',
+                                                                                                'mvfd_cl2p/models/classifier.py'),
+                                             'mvfd_cl2p.models.classifier.validation_scores': ( 'models/classifier.html#validation_scores',
                                                                                                 'mvfd_cl2p/models/classifier.py')},
             'mvfd_cl2p.models.estimator': { 'mvfd_cl2p.models.estimator.ViewEstimator': ( 'models/estimator.html#viewestimator',
                                                                                           'mvfd_cl2p/models/estimator.py'),

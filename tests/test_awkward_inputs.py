@@ -126,6 +126,23 @@ def test_labels_that_are_constant_or_unknown_keep_their_columns(name):
     assert probabilities[:, 3].max() < 0.5 < probabilities[:, 4].min()
 
 
+def test_a_lone_label_is_validated():
+    views, labels = study(unknown=0)
+    label = labels[:, :1]
+    model = make("mvfd", epochs=8, learning_rate=0.02)
+    right, wrong = (
+        model.fit(views, label, validation=(views, truth)).history_["validation"] for truth in (label, 1 - label)
+    )
+    assert right.iloc[-1] > 0.85 and wrong.min() < wrong.iloc[0] - 0.1
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_data_set_given_in_place_of_its_views_is_named(name):
+    views, labels = study()
+    with pytest.raises(ValueError, match=r"data\.views"):
+        make(name).fit(mv.Dataset(views, labels), labels)
+
+
 def test_more_pseudo_inputs_than_rows_and_more_samples_than_pseudo_inputs():
     model = assert_trains("cl2p-paper", *study(rows=50), n_pseudo_inputs=250)
     assert len(model.pseudo_inputs()) == 250

@@ -75,6 +75,15 @@ def test_a_broken_fit_resumes_to_the_result_of_an_unbroken_one(name, step, tmp_p
     assert_resumes(name, tmp_path, finished_epochs=(step - 1) // 2)
 
 
+def test_the_residual_network_resumes_although_its_weights_are_channels_last(tmp_path):
+    images = list(np.random.default_rng(0).integers(256, size=(2, 8, 8, 8), dtype="u1"))
+    settings = {"epochs": 3, "learning_rate": 0.01, "precision": "float32"}
+    with at_step(2, die), pytest.raises(SystemExit):
+        make("cl2p-paper", checkpoint_dir=tmp_path, **settings).fit(images)
+    resumed = make("cl2p-paper", checkpoint_dir=tmp_path, **settings).fit(images)
+    assert_same(output(resumed, images), output(make("cl2p-paper", **settings).fit(images), images))
+
+
 @pytest.mark.skipif(os.name != "posix", reason="sends a signal")
 def test_a_killed_process_resumes(tmp_path):
     process = subprocess.run([sys.executable, "-c", KILLED_AT_STEP_12, Path(__file__).parent, tmp_path])

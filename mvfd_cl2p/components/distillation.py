@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['view_label_loss']
 
-# %% ../../nbs/components/distillation.ipynb #cd4ff14c
+# %% ../../nbs/components/distillation.ipynb #d5700c12
 from torch import Tensor
 
 from .label_loss import label_loss, probabilities
 
-# %% ../../nbs/components/distillation.ipynb #058694c9
+# %% ../../nbs/components/distillation.ipynb #f9690463
 def view_label_loss(
     view_logits: Tensor, fused_logits: Tensor, labels: Tensor, present: Tensor, exclusive: bool = False
 ) -> Tensor:

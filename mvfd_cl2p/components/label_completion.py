@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['LabelCompleter']
 
-# %% ../../nbs/components/label_completion.ipynb #be97eabe
+# %% ../../nbs/components/label_completion.ipynb #38db7873
 import torch
 from torch import Tensor, nn
 
-# %% ../../nbs/components/label_completion.ipynb #83bdf0d8
+# %% ../../nbs/components/label_completion.ipynb #ff7c21a2
 class LabelCompleter(nn.Module):
     def __init__(self, labels: int) -> None:
         super().__init__()
+        if labels > 10_000:
+            raise ValueError(f"Label completion takes at most 10,000 labels, not {labels:,}. Set completion_weight=0.")
         self.votes = nn.Parameter(torch.zeros(2, labels, labels))
         self.bias = nn.Parameter(torch.zeros(labels))
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'looks_like_counts', 'Scaler', 'fit_scaler', 'fit_scalers']
 
-# %% ../../nbs/data/scaling.ipynb #e87cec2c
+# %% ../../nbs/data/scaling.ipynb #6abf1f48
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ import numpy as np
 from .arrays import Array, dense_rows, row_blocks
 from .views import Views
 
-# %% ../../nbs/data/scaling.ipynb #564cbfc6
+# %% ../../nbs/data/scaling.ipynb #78e6eb7d
 KINDS = ("auto", "standard", "root", "range", "none")
 
 
@@ -29,7 +29,7 @@ def looks_like_counts(sample: np.ndarray) -> bool:
     standard = offsets / offsets.std(axis=0)
     return bool(countable and offsets.size and np.median((standard * standard * standard).mean(axis=0)) > 1)
 
-# %% ../../nbs/data/scaling.ipynb #4ae9241f
+# %% ../../nbs/data/scaling.ipynb #4eca2c9c
 @dataclass
 class Scaler:
     "Maps rows of one view, each of `raw_shape`, to a network's input and back."
@@ -82,7 +82,7 @@ class Scaler:
             return shares / shares.sum(axis=1, keepdims=True).clip(1e-12) * totals
         return np.moveaxis(values, 1, 3) if self.channels_last else values.reshape(-1, *self.raw_shape)
 
-# %% ../../nbs/data/scaling.ipynb #59e8b22e
+# %% ../../nbs/data/scaling.ipynb #10709755
 def _column_statistics(blocks: Iterator[np.ndarray]) -> tuple[np.ndarray, ...]:
     "Mean, variance, least and greatest value of each column, ignoring NaN."
     origin = low = high = np.array(np.nan)

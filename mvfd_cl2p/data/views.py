@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['numbered_names', 'Views', 'as_views']
 
-# %% ../../nbs/data/views.ipynb #15c3f43f
+# %% ../../nbs/data/views.ipynb #82aa51df
 import copy
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ import pandas as pd
 
 from .arrays import Array, as_array, erase_rows, rows_with_values
 
-# %% ../../nbs/data/views.ipynb #ffa17769
+# %% ../../nbs/data/views.ipynb #20e2c89e
 def _match_tables(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | None]:
     "The views with their tables in one row order, and that order's IDs."
     tables = {name: view for name, view in views.items() if isinstance(view, pd.DataFrame | pd.Series)}
@@ -37,6 +37,8 @@ def _match_tables(views: dict[str, Any]) -> tuple[dict[str, Any], pd.Index | Non
 
 
 def _name_views(arrays: Any, names: Sequence[str] | None) -> dict[str, Any]:
+    if isinstance(getattr(arrays, "views", None), Views):
+        raise ValueError("This is a whole data set. Pass its views, as in model.fit(data.views, data.labels).")
     if isinstance(arrays, Mapping):
         names, arrays = list(arrays) if names is None else names, list(arrays.values())
     elif not isinstance(arrays, list | tuple):
@@ -57,7 +59,7 @@ def _column_names(view: Any) -> list[str] | None:
     named = isinstance(view, pd.DataFrame) and not view.columns.equals(pd.RangeIndex(view.shape[1]))
     return [str(column) for column in view.columns] if named else None
 
-# %% ../../nbs/data/views.ipynb #ce6a0d72
+# %% ../../nbs/data/views.ipynb #f5985c3e
 class Views:
     """The views of n rows: a list or dict of arrays, sparse matrices, DataFrames or tensors.
 

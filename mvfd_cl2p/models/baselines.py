@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Baseline', 'LabelFrequencies', 'MeanFilledLogistic', 'KernelRidge']
 
-# %% ../../nbs/models/baselines.ipynb #83d63b1b
+# %% ../../nbs/models/baselines.ipynb #5e5aa94e
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
@@ -18,11 +18,10 @@ from torch import Tensor
 
 from ..components.label_loss import label_loss, probabilities
 from ..data.views import Views, as_views
-from ..evaluation.multilabel import row_average_precision
-from .classifier import ViewClassifier, best_threshold, label_frequencies
+from .classifier import ViewClassifier, best_threshold, label_frequencies, validation_scores
 from ..training.batches import Batches
 
-# %% ../../nbs/models/baselines.ipynb #061d0309
+# %% ../../nbs/models/baselines.ipynb #3b4c16df
 @dataclass(kw_only=True, eq=False, repr=False)
 class Baseline(ViewClassifier):
     scaling: str | Mapping[str, str] = "auto"
@@ -37,7 +36,7 @@ class Baseline(ViewClassifier):
         inputs, checking_inputs = self._inputs(views), self._inputs(checking)
         solutions = self._solve(inputs, matrix, self._penalties(validation is not None))
         scores = [self._predict(solution, checking_inputs) for solution in solutions]
-        best = int(np.argmax([row_average_precision(truth, score).mean() for score in scores]))
+        best = int(np.argmax([validation_scores(truth, score).mean() for score in scores]))
         self.solution_, self.threshold_ = solutions[best], best_threshold(truth, scores[best])
         return self
 
@@ -70,7 +69,7 @@ class LabelFrequencies(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         return np.tile(solution, (len(inputs[1]), 1))
 
-# %% ../../nbs/models/baselines.ipynb #ab0ae783
+# %% ../../nbs/models/baselines.ipynb #0d6e876d
 @dataclass(kw_only=True, eq=False, repr=False)
 class MeanFilledLogistic(Baseline):
     "L2-penalised logistic regression on the joined views. `penalty=None` chooses one."
@@ -110,7 +109,7 @@ class MeanFilledLogistic(Baseline):
     def _predict(self, solution: Any, inputs: Any) -> np.ndarray:
         return probabilities(self._logits(solution, inputs).double(), self.label_coding_.exclusive).numpy()
 
-# %% ../../nbs/models/baselines.ipynb #51d9f75f
+# %% ../../nbs/models/baselines.ipynb #4fe0dbe4
 @dataclass(kw_only=True, eq=False, repr=False)
 class KernelRidge(Baseline):
     "RBF ridge regression on each view, averaged over the views present. `penalty=None` chooses one."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'epochs_for', 'CL2P']
 
-# %% ../../nbs/models/cl2p.ipynb #1ff62384
+# %% ../../nbs/models/cl2p.ipynb #4ac67958
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ from .neural import COUNT, POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimato
 from ..training.batches import Batch, Batches, even_parts, shuffled
 from ..training.hardware import seeded
 
-# %% ../../nbs/models/cl2p.ipynb #e950bb84
+# %% ../../nbs/models/cl2p.ipynb #fc1b50aa
 PAPER: dict[str, Any] = {
     "consistent_size": 20,
     "specific_size": 20,
@@ -55,7 +55,7 @@ def epochs_for(rows: int) -> int:
     "The default number of epochs: fewer as the rows grow."
     return int(np.clip(1500 / math.sqrt(rows), 3, 100))
 
-# %% ../../nbs/models/cl2p.ipynb #c18d33d7
+# %% ../../nbs/models/cl2p.ipynb #1927ccb6
 @dataclass(kw_only=True, eq=False, repr=False)
 class CL2P(NeuralEstimator):
     "Curriculum learning with a learnable prior: consistent and specific codes of incomplete views."

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'hold_out', 'MVFD']
 
-# %% ../../nbs/models/mvfd.ipynb #e977cfd0
+# %% ../../nbs/models/mvfd.ipynb #7f55c2ec
 import math
 import os
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ from .neural import POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimator, Rule
 from ..training.batches import Batches
 from ..training.stage import Stage
 
-# %% ../../nbs/models/mvfd.ipynb #925543a9
+# %% ../../nbs/models/mvfd.ipynb #ebce7b49
 PAPER: dict[str, Any] = {
     "prediction_weight": 0.5,
     "contrast_weight": 0.05,
@@ -52,7 +52,7 @@ def hold_out(views: Views, labels: np.ndarray, fraction: float, seed: int) -> np
     labelled = ~np.isnan(labels).all(axis=1)
     return np.sort(free[labelled[free]][: int(fraction * labelled.sum())])
 
-# %% ../../nbs/models/mvfd.ipynb #84321ff2
+# %% ../../nbs/models/mvfd.ipynb #affaf6d3
 @dataclass(kw_only=True, eq=False, repr=False)
 class MVFD(NeuralEstimator, ViewClassifier):
     "Multi-view factorising and disentangling: a classifier for incomplete views and labels."

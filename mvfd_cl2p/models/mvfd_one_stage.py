@@ -5,13 +5,13 @@
 # %% auto #0
 __all__ = ['JointStage']
 
-# %% ../../nbs/models/mvfd_one_stage.ipynb #3584c12b
+# %% ../../nbs/models/mvfd_one_stage.ipynb #da55f093
 import numpy as np
 
 from .mvfd_two_stage import ValidatedStage
 from ..training.stage import Losses
 
-# %% ../../nbs/models/mvfd_one_stage.ipynb #656aca93
+# %% ../../nbs/models/mvfd_one_stage.ipynb #89231e45
 class JointStage(ValidatedStage):
     def start(self) -> None:
         self.objective.network.starred.fill_(True)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Objective', 'Validation', 'ValidatedStage', 'ConsistentStage', 'SpecificStage']
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #0c5bc2c4
+# %% ../../nbs/models/mvfd_two_stage.ipynb #3061cfaf
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -24,13 +24,12 @@ from ..components.masking import drop_values, mask_fragments
 from ..components.reconstruction import reconstruction_loss
 from ..components.semantic_contrast import semantic_contrast_loss
 from ..components.star_fusion import star_fusion
-from ..evaluation.multilabel import row_average_precision
-from .classifier import label_frequencies
+from .classifier import label_frequencies, validation_scores
 from .mvfd_network import MVFDNetwork
 from ..training.batches import Batch, Batches
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #87c78eb7
+# %% ../../nbs/models/mvfd_two_stage.ipynb #7ec1c301
 @dataclass
 class Objective:
     "Eqs. 7 and 14 on the training data."
@@ -48,14 +47,14 @@ class Objective:
     def frequencies(self) -> Tensor:
         return torch.tensor(label_frequencies(self.labels), dtype=torch.float32, device=self.batches.device)
 
-    def add_completion(self, losses: Losses, logits: Tensor, labels: Tensor, share: float) -> Tensor:
+    def add_completion(self, losses: Losses, logits: Tensor, labels: Tensor, share: float, name: str) -> Tensor:
         "Teach the unknown labels with the weight `share`, and return `logits` with the teacher's in their place."
         if self.exclusive or not self.settings.completion_weight:
             return logits
         teacher, unknown = self.network.completer(logits, labels, self.frequencies), labels.isnan()
         guesses = teacher.detach().sigmoid().masked_fill(~unknown, torch.nan)
-        losses.add("completion_fit", 1, lambda: label_loss(teacher, labels))
-        losses.add("completion", self.settings.completion_weight, lambda: label_loss(logits, guesses), share)
+        losses.add(f"{name}_fit", 1, lambda: label_loss(teacher, labels))
+        losses.add(name, self.settings.completion_weight, lambda: label_loss(logits, guesses), share)
         return torch.where(unknown, teacher, logits)
 
     def add_consistent(self, losses: Losses, batch: Batch, labels: Tensor, progress: float = 1.0) -> Tensor:
@@ -75,7 +74,7 @@ class Objective:
             settings.contrast_weight,
             lambda: semantic_contrast_loss(probabilities(own, exclusive), present, settings.temperature),
         )
-        teacher = self.add_completion(losses, logits, labels, min(1, 2 * progress))
+        teacher = self.add_completion(losses, logits, labels, min(1, 2 * progress), "completion")
         losses.add(
             "view_label", settings.view_label_weight, lambda: view_label_loss(own, teacher, labels, present, exclusive)
         )
@@ -87,7 +86,7 @@ class Objective:
         codes = branch.encode([drop_values(rows, settings.input_dropout) for rows in batch.inputs], present)
         logits = branch.classify(star_fusion(fused, codes, present))
         losses.add("final_label", settings.label_weight, lambda: label_loss(logits, labels, self.exclusive))
-        self.add_completion(losses, logits, labels, 1)
+        self.add_completion(losses, logits, labels, 1, "final_completion")
         losses.add(
             "reconstruction",
             settings.reconstruction_weight,
@@ -97,7 +96,7 @@ class Objective:
             "disentangling", settings.disentangling_weight, lambda: graph_disentangling_loss(fused, codes, present)
         )
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #fa4bbb3a
+# %% ../../nbs/models/mvfd_two_stage.ipynb #94d7c84a
 @dataclass
 class Validation:
     batches: Batches
@@ -114,7 +113,7 @@ class ValidatedStage(Stage):
         if self.validation is None:
             return None
         logits = torch.cat(list(map(self.objective.network, self.validation.batches.in_order(self.validation.rows))))
-        return row_average_precision(self.validation.labels, logits.cpu().numpy())
+        return validation_scores(self.validation.labels, logits.cpu().numpy(), even=0)
 
 
 class ConsistentStage(ValidatedStage):
@@ -123,7 +122,7 @@ class ConsistentStage(ValidatedStage):
         self.objective.add_consistent(losses, *self.objective.batch(rows), progress)
         return losses
 
-# %% ../../nbs/models/mvfd_two_stage.ipynb #5af25227
+# %% ../../nbs/models/mvfd_two_stage.ipynb #9a724773
 class SpecificStage(ValidatedStage):
     @cached_property
     @torch.no_grad()

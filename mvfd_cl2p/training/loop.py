@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['annealed_rate', 'Loop']
 
-# %% ../../nbs/training/loop.ipynb #486bc4c3
+# %% ../../nbs/training/loop.ipynb #3d19735a
 import math
 import warnings
 from collections import Counter
@@ -23,14 +23,14 @@ from .progress import Progress
 from .stage import Stage
 from .storage import under_prefix, with_prefix
 
-# %% ../../nbs/training/loop.ipynb #d9d61ae0
+# %% ../../nbs/training/loop.ipynb #06a4b215
 def annealed_rate(progress: float) -> float:
     "The share of the full learning rate to use at this point of a stage."
     if progress < 0.1:
         return 0.04 + 0.96 * progress / 0.1
     return (1 + math.cos(math.pi * (progress - 0.1) / 0.9)) / 2
 
-# %% ../../nbs/training/loop.ipynb #684be86a
+# %% ../../nbs/training/loop.ipynb #46829c26
 @dataclass
 class Loop:
     "Trains `network`, which is on `device`, and leaves it in evaluation mode."
@@ -126,7 +126,7 @@ class Loop:
         if (observation := stage.observe()) is not None:
             self.progress.observations.append(observation)
 
-# %% ../../nbs/training/loop.ipynb #6c62be38
+# %% ../../nbs/training/loop.ipynb #57a5a59c
 def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
     states = optimiser.state_dict()["state"]
     return {f"{number}/{name}": tensor for number, state in states.items() for name, tensor in state.items()}
@@ -136,3 +136,7 @@ def _load_moments(optimiser: torch.optim.Optimizer, moments: dict[str, Tensor]) 
     numbers = {name.split("/")[0] for name in moments}
     states: dict[int, Any] = {int(number): under_prefix(number, moments) for number in numbers}
     optimiser.load_state_dict(optimiser.state_dict() | {"state": states})
+    # Fused AdamW walks raw memory, so a moment must be laid out as its weight is, which may be channels last.
+    for weight, state in optimiser.state.items():
+        for name in ("exp_avg", "exp_avg_sq"):
+            state[name] = torch.empty_like(weight).copy_(state[name])
