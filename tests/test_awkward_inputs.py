@@ -235,3 +235,14 @@ def test_imputing_fills_every_gap_and_keeps_what_was_given(problem):
     for guess, array in zip(filled.arrays, views.arrays):
         assert np.isfinite(guess).all()
         assert_same(guess[~np.isnan(array)], array[~np.isnan(array)])
+
+
+def test_a_gap_inside_a_row_is_imputed_better_than_by_one_pass():
+    truth = study(300, missing=0)[0].arrays
+    gaps = np.random.default_rng(1).random(truth[0].shape) < 0.3
+    views = [np.where(gaps, np.nan, truth[0]), *truth[1:]]
+    model = make("cl2p", width=32, epochs=15).fit(views)
+    once, fed_back = (
+        ((method(views).arrays[0] - truth[0])[gaps] ** 2).mean() for method in (model.reconstruct, model.impute)
+    )
+    assert fed_back < 0.9 * once

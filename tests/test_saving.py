@@ -150,3 +150,11 @@ def test_the_file_is_plain_safetensors_and_json(path):
     with safe_open(path, "np") as file:
         assert json.loads(file.metadata()["details"])["method"] == "MVFD"
     assert any(name.startswith("network/") for name in load_file(path))
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_a_model_is_not_saved_with_settings_that_would_not_open(name, tmp_path):
+    model = make(name).fit(*study()).set_params(width=32)
+    with pytest.raises(ValueError, match="changed since the fit"):
+        model.save(tmp_path / "model")
+    assert not list(tmp_path.iterdir())

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'looks_like_counts', 'Scaler', 'fit_scaler', 'fit_scalers']
 
-# %% ../../nbs/data/scaling.ipynb #6abf1f48
+# %% ../../nbs/data/scaling.ipynb #be274b2e
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ import numpy as np
 from .arrays import Array, dense_rows, row_blocks
 from .views import Views
 
-# %% ../../nbs/data/scaling.ipynb #78e6eb7d
+# %% ../../nbs/data/scaling.ipynb #83c62254
 KINDS = ("auto", "standard", "root", "range", "none")
 
 
@@ -27,9 +27,11 @@ def looks_like_counts(sample: np.ndarray) -> bool:
     countable = (sample % 1 == 0).all() or (sample == 0).mean() > 0.5 or totals.std() < 0.01 * totals.mean()
     offsets = (sample - sample.mean(axis=0))[:, np.ptp(sample, axis=0) > 0]
     standard = offsets / offsets.std(axis=0)
-    return bool(countable and offsets.size and np.median((standard * standard * standard).mean(axis=0)) > 1)
+    skews, varying = (standard * standard * standard).mean(axis=0), sample[:, np.ptp(sample, axis=0) > 0]
+    flags = np.isin(sample, (0, 1)).all(axis=0).mean() > 0.5 and varying[:, skews < 1].sum() > totals.sum() / 2
+    return bool(countable and skews.size and np.median(skews) > 1 and not flags)
 
-# %% ../../nbs/data/scaling.ipynb #4eca2c9c
+# %% ../../nbs/data/scaling.ipynb #27aa4543
 @dataclass
 class Scaler:
     "Maps rows of one view, each of `raw_shape`, to a network's input and back."
@@ -39,6 +41,7 @@ class Scaler:
     raw_shape: tuple[int, ...]
     centre: np.ndarray
     spread: np.ndarray
+    varies: np.ndarray  # False for a column that was constant, which the inverse keeps constant
 
     @property
     def channels_last(self) -> bool:
@@ -76,13 +79,13 @@ class Scaler:
 
     def inverse(self, scaled: np.ndarray) -> np.ndarray:
         "Scaled rows in the user's units and layout."
-        values = scaled * self.spread + self.centre
+        values = scaled * (self.spread * self.varies) + self.centre
         if self.kind == "root":
             shares, totals = values[:, :-1].clip(0) ** (8 / 3), np.expm1(values[:, -1:].clip(0))
             return shares / shares.sum(axis=1, keepdims=True).clip(1e-12) * totals
         return np.moveaxis(values, 1, 3) if self.channels_last else values.reshape(-1, *self.raw_shape)
 
-# %% ../../nbs/data/scaling.ipynb #10709755
+# %% ../../nbs/data/scaling.ipynb #7b2f6666
 def _column_statistics(blocks: Iterator[np.ndarray]) -> tuple[np.ndarray, ...]:
     "Mean, variance, least and greatest value of each column, ignoring NaN."
     origin = low = high = np.array(np.nan)
@@ -108,7 +111,7 @@ def fit_scaler(array: Array, rows: np.ndarray, name: str, kind: str = "auto") ->
         counts = array.ndim == 2 and looks_like_counts(dense_rows(array, rows[:: len(rows) // 256 + 1]))
         negative = counts and any((dense_rows(array, block) < 0).any() for block in row_blocks(array, rows))
         kind = "root" if counts and not negative else "standard"
-    scaler = Scaler(name, kind, tuple(array.shape[1:]), np.zeros(1), np.ones(1))
+    scaler = Scaler(name, kind, tuple(array.shape[1:]), np.zeros(1), np.ones(1), np.ones(1, bool))
     if kind == "none":
         return scaler
     blocks = (scaler.prepare(dense_rows(array, block)) for block in row_blocks(array, rows))
@@ -120,7 +123,8 @@ def fit_scaler(array: Array, rows: np.ndarray, name: str, kind: str = "auto") ->
         variance[:-1], variance[-1] = variance[:-1].mean(), max(variance[-1], 1)
     scaler.centre, spread = (low, high - low) if kind == "range" else (mean, np.sqrt(variance))
     rounding = 1e-12 * np.abs(mean)  # a column that varies less than this is constant
-    scaler.spread = np.where(spread > rounding, spread, np.where(mean == 0, 1, np.abs(mean)))
+    scaler.varies = spread > rounding
+    scaler.spread = np.where(scaler.varies, spread, np.where(mean == 0, 1, np.abs(mean)))
     return scaler
 
 

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'epochs_for', 'CL2P']
 
-# %% ../../nbs/models/cl2p.ipynb #4ac67958
+# %% ../../nbs/models/cl2p.ipynb #b1ceb090
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -29,7 +29,7 @@ from .neural import COUNT, POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimato
 from ..training.batches import Batch, Batches, even_parts, shuffled
 from ..training.hardware import seeded
 
-# %% ../../nbs/models/cl2p.ipynb #fc1b50aa
+# %% ../../nbs/models/cl2p.ipynb #7012d39a
 PAPER: dict[str, Any] = {
     "consistent_size": 20,
     "specific_size": 20,
@@ -51,11 +51,21 @@ PAPER: dict[str, Any] = {
 }
 
 
+def _put_back(views: Views, filled: Views) -> bool:
+    "Write the values that `views` has into `filled`, and say whether any present row had a NaN."
+    gaps = False
+    for guesses, array, present in zip(filled.arrays, views.arrays, views.present.T):
+        for rows in row_blocks(array, np.flatnonzero(present)):
+            unknown = np.isnan(given := dense_rows(array, rows))
+            guesses[rows], gaps = np.where(unknown, guesses[rows], given), gaps or bool(unknown.any())
+    return gaps
+
+
 def epochs_for(rows: int) -> int:
     "The default number of epochs: fewer as the rows grow."
     return int(np.clip(1500 / math.sqrt(rows), 3, 100))
 
-# %% ../../nbs/models/cl2p.ipynb #1927ccb6
+# %% ../../nbs/models/cl2p.ipynb #e89b281b
 @dataclass(kw_only=True, eq=False, repr=False)
 class CL2P(NeuralEstimator):
     "Curriculum learning with a learnable prior: consistent and specific codes of incomplete views."
@@ -163,10 +173,10 @@ class CL2P(NeuralEstimator):
         "`views`, dense, with missing views and NaN filled in. The values given are kept as they are."
         views = self._match_views(views)
         filled = self.reconstruct(views)
-        for guesses, array, present in zip(filled.arrays, views.arrays, views.present.T):
-            for rows in row_blocks(array, np.flatnonzero(present)):
-                given = dense_rows(array, rows)
-                guesses[rows] = np.where(np.isnan(given), guesses[rows], given)
+        # The encoders read a NaN as its column's mean, so a guess for it improves by being fed back.
+        for _ in range(4 if _put_back(views, filled) else 0):
+            filled = self.reconstruct(filled.keep(views.present))
+            _put_back(views, filled)
         return filled
 
     @torch.no_grad()

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe_rows', 'link_epochs', 'link_rows', 'partner_batches']
 
-# %% ../../nbs/models/cl2p_partners.ipynb #6ce62b88
+# %% ../../nbs/models/cl2p_partners.ipynb #6a46a671
 import math
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..data.arrays import row_blocks
 from .cl2p_network import CL2PNetwork
 from ..training.batches import Batches, even_parts, shuffled
 
-# %% ../../nbs/models/cl2p_partners.ipynb #81502838
+# %% ../../nbs/models/cl2p_partners.ipynb #5eb7fc7c
 def describe_rows(batches: Batches, size: int) -> Tensor:
     "A unit vector for each view of each row: rows x views x size, 0 where the view is missing."
     points = torch.zeros(*batches.views.present.shape, size)
@@ -37,12 +37,12 @@ def describe_rows(batches: Batches, size: int) -> Tensor:
             points[block, view, : projected.shape[1]] = projected
     return points.to(batches.device)
 
-# %% ../../nbs/models/cl2p_partners.ipynb #6a4547f8
+# %% ../../nbs/models/cl2p_partners.ipynb #f070da60
 def link_epochs(epochs: int, steps_an_epoch: float) -> tuple[int, int]:
     "The epochs before which rows are linked: after 150 steps or 30% of training if that is sooner, and half way."
     return min(math.ceil(150 / steps_an_epoch), int(0.3 * epochs)), epochs // 2
 
-# %% ../../nbs/models/cl2p_partners.ipynb #d40743cb
+# %% ../../nbs/models/cl2p_partners.ipynb #5b2ec2ca
 @torch.no_grad()
 def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progress: float) -> dict[str, Tensor]:
     "Each row's five `neighbours`, the `steps` of a walk, and the `softness` that multiplies the temperature."
@@ -55,11 +55,11 @@ def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progr
     points = torch.cat([(0.3 + alike) * F.normalize(descriptors.flatten(1)), F.normalize(codes - codes.mean(0))], 1)
     return {
         "neighbours": nearest_neighbours(points),
-        "steps": torch.tensor(math.ceil((0.3 + 4 * alike * progress) * math.sqrt(len(codes)))),
+        "steps": torch.tensor(max(12, math.ceil((0.3 + 4 * alike * progress) * math.sqrt(len(codes))))),
         "softness": torch.tensor(1 + 4.5 * alike * progress),
     }
 
-# %% ../../nbs/models/cl2p_partners.ipynb #dbe64909
+# %% ../../nbs/models/cl2p_partners.ipynb #f7907f8f
 def partner_batches(
     rows: np.ndarray, batch_size: int, links: dict[str, Tensor], labelled: np.ndarray
 ) -> list[np.ndarray]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['COUNT', 'SIZE', 'WEIGHT', 'POSITIVE', 'SHARE', 'SWITCH', 'Rule', 'one_of', 'or_none', 'Codes', 'NeuralEstimator']
 
-# %% ../../nbs/models/neural.ipynb #b79967b4
+# %% ../../nbs/models/neural.ipynb #1df525c2
 import math
 import os
 import secrets
@@ -34,7 +34,7 @@ from ..training.progress import Progress
 from ..training.stage import Stage
 from ..training.storage import under_prefix, with_prefix, write_file
 
-# %% ../../nbs/models/neural.ipynb #b0d06745
+# %% ../../nbs/models/neural.ipynb #485a0b24
 class Rule(NamedTuple):
     "What a setting must be."
 
@@ -57,12 +57,19 @@ def one_of(*names: str) -> Rule:
 def or_none(rule: Rule) -> Rule:
     return Rule(f"None or {rule.text}", lambda value: value is None or rule.holds(value))
 
-# %% ../../nbs/models/neural.ipynb #a9227faf
+# %% ../../nbs/models/neural.ipynb #47514004
+_SCALER_ARRAYS = ("centre", "spread", "varies")
+
+
 class Codes(NamedTuple):
     "`consistent` is rows x size. `specific` has one such array for each view, with 0 where the view is missing."
 
     consistent: np.ndarray
     specific: list[np.ndarray]
+
+
+def _shapes(network: torch.nn.Module) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in network.state_dict().items()}
 
 
 class NeuralEstimator(ViewEstimator):
@@ -98,6 +105,11 @@ class NeuralEstimator(ViewEstimator):
     def save(self, path: str | os.PathLike[str]) -> None:
         "Write the fitted model to one file, which `load_model` opens. Only a saved model is ever replaced."
         check_is_fitted(self)
+        with seeded(torch.device("cpu"), 0):
+            if _shapes(self._build_network()) != _shapes(self.network_):
+                raise ValueError(
+                    "A setting that shapes the network has changed since the fit. Set it back, or fit again."
+                )
         write_file(path, "model", *self._state())
 
     def _build_network(self) -> Any:
@@ -167,9 +179,7 @@ class NeuralEstimator(ViewEstimator):
         "The tensors and details that make up a saved model."
         tensors, scalers = with_prefix("network", self.network_.state_dict()), list(map(asdict, self.scalers_))
         for view, scaler in enumerate(scalers):
-            tensors |= with_prefix(
-                f"scaler{view}", {name: torch.tensor(scaler.pop(name)) for name in ("centre", "spread")}
-            )
+            tensors |= with_prefix(f"scaler{view}", {name: torch.tensor(scaler.pop(name)) for name in _SCALER_ARRAYS})
         details = {
             "method": type(self).__name__,
             "settings": self._settings(),
@@ -188,7 +198,7 @@ class NeuralEstimator(ViewEstimator):
                 scaler["name"],
                 scaler["kind"],
                 tuple(scaler["raw_shape"]),
-                *(tensors[f"scaler{view}/{name}"].numpy() for name in ("centre", "spread")),
+                *(tensors[f"scaler{view}/{name}"].numpy() for name in _SCALER_ARRAYS),
             )
             for view, scaler in enumerate(details["scalers"])
         ]
