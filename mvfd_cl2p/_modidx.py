@@ -752,6 +752,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                   'mvfd_cl2p/models/representation_baselines.py'),
                                                            'mvfd_cl2p.models.representation_baselines.BetaVAE._build_network': ( 'models/representation_baselines.html#betavae._build_network',
                                                                                                                                  'mvfd_cl2p/models/representation_baselines.py'),
+                                                           'mvfd_cl2p.models.representation_baselines.BetaVAE.encode': ( 'models/representation_baselines.html#betavae.encode',
+                                                                                                                         'mvfd_cl2p/models/representation_baselines.py'),
                                                            'mvfd_cl2p.models.representation_baselines.BetaVAE.fit': ( 'models/representation_baselines.html#betavae.fit',
                                                                                                                       'mvfd_cl2p/models/representation_baselines.py'),
                                                            'mvfd_cl2p.models.representation_baselines.BetaVAE.transform': ( 'models/representation_baselines.html#betavae.transform',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PCABaseline', 'AutoencoderStage', 'BetaVAE']
 
-# %% ../../nbs/models/representation_baselines.ipynb #c2fec69e
+# %% ../../nbs/models/representation_baselines.ipynb #e9b3f245
 import math
 import os
 from collections.abc import Mapping
@@ -24,11 +24,11 @@ from ..components.reconstruction import reconstruction_loss
 from ..data.views import Views, as_views
 from .cl2p import epochs_for
 from .estimator import ViewEstimator
-from .neural import COUNT, SIZE, WEIGHT, NeuralEstimator, Rule
+from .neural import COUNT, SIZE, WEIGHT, Codes, NeuralEstimator, Rule
 from ..training.batches import Batch, Batches
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/representation_baselines.ipynb #0f86bbe1
+# %% ../../nbs/models/representation_baselines.ipynb #35eb8ac5
 def _side_by_side(batch: Batch) -> np.ndarray:
     columns = []
     for rows, has in zip(batch.inputs, batch.present.T):
@@ -61,7 +61,7 @@ class PCABaseline(ViewEstimator):
         batches = Batches(self._match_views(views), self.scalers_, torch.device("cpu"))
         return np.concatenate([self.pca_.transform(_side_by_side(batch)) for batch in batches.in_order()])
 
-# %% ../../nbs/models/representation_baselines.ipynb #1486ddf9
+# %% ../../nbs/models/representation_baselines.ipynb #c1d8915f
 @dataclass
 class AutoencoderStage(Stage):
     data: Batches
@@ -122,6 +122,10 @@ class BetaVAE(NeuralEstimator):
             return [own.new_zeros(len(batch.present), self.size).index_put((batch.present[:, self.view],), own)]
 
         return self._apply(means, self._batches(views))[0]
+
+    def encode(self, views: Any) -> Codes:
+        "Its one code as the consistent one, and no specific codes."
+        return Codes(self.transform(views), [])
 
     def _build_network(self) -> nn.ModuleList:
         architecture, shape = self._architecture(), self.scalers_[self.view].shape

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['imputation_error', 'run_encoder', 'pictures']
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #7c2ac0de
+# %% ../../nbs/workflow/representation_experiment.ipynb #097bdd0f
 from contextlib import suppress
 from typing import Any
 
@@ -19,7 +19,7 @@ from .methods import as_names, as_settings, check_names, make_model
 from .outcomes import Outcome, measured_fit, prefixed
 from .representation_data import Trial
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #192d1e93
+# %% ../../nbs/workflow/representation_experiment.ipynb #477a2d91
 def _code(model: Any, views: Views, kind: str) -> np.ndarray:
     if kind == "transform":
         return model.transform(views)
@@ -29,7 +29,7 @@ def _code(model: Any, views: Views, kind: str) -> np.ndarray:
 
 def _code_scores(model: Any, trial: Trial, kinds: list[str], svc_runs: int, seed: int) -> dict[str, float]:
     scores: dict[str, float] = {}
-    for kind in kinds if hasattr(model, "encode") else ["transform"]:
+    for kind in kinds if hasattr(model, "impute") else ["transform"]:
         codes = _code(model, trial.train.views, kind)
         for protocol in trial.protocols:
             test = trial.test if protocol == "held-out" else None
@@ -40,7 +40,7 @@ def _code_scores(model: Any, trial: Trial, kinds: list[str], svc_runs: int, seed
             )
     return scores
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #0c5ca867
+# %% ../../nbs/workflow/representation_experiment.ipynb #086e307c
 def imputation_error(complete: Views, seen: Views, filled: Views) -> float:
     "The squared error of `filled` where `seen` lacks a view, relative to that of the seen columns' means."
     errors = np.zeros(2)
@@ -62,7 +62,7 @@ def _cl2p_scores(model: Any, trial: Trial) -> dict[str, float]:
         scores["imputation error"] = imputation_error(trial.complete, views, model.impute(views))
     return prefixed("" if trial.test is None else "held-out", scores)
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #e28e998e
+# %% ../../nbs/workflow/representation_experiment.ipynb #ac81c815
 def _variants(method: str, settings: dict[str, Any], trial: Trial) -> list[dict[str, Any]]:
     if method != "beta-vae" or "view" in settings:
         return [settings]
@@ -79,7 +79,7 @@ def run_encoder(
         fits = []
         for variant in _variants(method, as_settings(settings), trial):
             models.append(model := make_model("cl2p", method, variant, seed))
-            is_cl2p = hasattr(model, "encode")
+            is_cl2p = hasattr(model, "impute")
             cost = measured_fit(model, trial.train.views, *([trial.given_labels] if is_cl2p else []))
             extra = _cl2p_scores(model, trial) if is_cl2p else {}
             fits.append(_code_scores(model, trial, kinds, svc_runs, seed) | extra | cost)
@@ -88,7 +88,7 @@ def run_encoder(
         scores |= {name: value for name, value in best.items() if name not in scores}
     return Outcome("cl2p", method, settings, models[0], scores)
 
-# %% ../../nbs/workflow/representation_experiment.ipynb #9c63adaf
+# %% ../../nbs/workflow/representation_experiment.ipynb #8338c223
 def pictures(model: Any, views: Views, count: int = 10) -> dict[str, dict[str, np.ndarray]]:
     "For each image view, `count` inputs, reconstructions, swaps, samples and pseudo-inputs. Empty if there are none."
     images = [view for view, array in enumerate(views.arrays) if array.ndim > 2]
