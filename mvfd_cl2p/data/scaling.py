@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['KINDS', 'looks_like_counts', 'Scaler', 'fit_scaler', 'fit_scalers']
 
-# %% ../../nbs/data/scaling.ipynb #be274b2e
+# %% ../../nbs/data/scaling.ipynb #95a06b8c
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -14,7 +14,7 @@ import numpy as np
 from .arrays import Array, dense_rows, row_blocks
 from .views import Views
 
-# %% ../../nbs/data/scaling.ipynb #83c62254
+# %% ../../nbs/data/scaling.ipynb #215eef7a
 KINDS = ("auto", "standard", "root", "range", "none")
 
 
@@ -25,13 +25,14 @@ def looks_like_counts(sample: np.ndarray) -> bool:
     sample = np.nan_to_num(sample.astype(float))
     totals = sample.sum(axis=1)
     countable = (sample % 1 == 0).all() or (sample == 0).mean() > 0.5 or totals.std() < 0.01 * totals.mean()
-    offsets = (sample - sample.mean(axis=0))[:, np.ptp(sample, axis=0) > 0]
+    varying = sample[:, np.ptp(sample, axis=0) > 0]
+    offsets = varying - varying.mean(axis=0)
     standard = offsets / offsets.std(axis=0)
-    skews, varying = (standard * standard * standard).mean(axis=0), sample[:, np.ptp(sample, axis=0) > 0]
+    skews = (standard * standard * standard).mean(axis=0)
     flags = np.isin(sample, (0, 1)).all(axis=0).mean() > 0.5 and varying[:, skews < 1].sum() > totals.sum() / 2
     return bool(countable and skews.size and np.median(skews) > 1 and not flags)
 
-# %% ../../nbs/data/scaling.ipynb #27aa4543
+# %% ../../nbs/data/scaling.ipynb #ee7dba47
 @dataclass
 class Scaler:
     "Maps rows of one view, each of `raw_shape`, to a network's input and back."
@@ -85,7 +86,7 @@ class Scaler:
             return shares / shares.sum(axis=1, keepdims=True).clip(1e-12) * totals
         return np.moveaxis(values, 1, 3) if self.channels_last else values.reshape(-1, *self.raw_shape)
 
-# %% ../../nbs/data/scaling.ipynb #7b2f6666
+# %% ../../nbs/data/scaling.ipynb #1eef2234
 def _column_statistics(blocks: Iterator[np.ndarray]) -> tuple[np.ndarray, ...]:
     "Mean, variance, least and greatest value of each column, ignoring NaN."
     origin = low = high = np.array(np.nan)

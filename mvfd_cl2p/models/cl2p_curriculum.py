@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['CurriculumStage']
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #bd01c04a
+# %% ../../nbs/models/cl2p_curriculum.ipynb #c1ea268c
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -26,7 +26,7 @@ from .cl2p_partners import link_epochs, link_rows, partner_batches
 from ..training.batches import Batch, Batches, shuffled
 from ..training.stage import Losses, Stage
 
-# %% ../../nbs/models/cl2p_curriculum.ipynb #838d8ed4
+# %% ../../nbs/models/cl2p_curriculum.ipynb #d89bbdb3
 @dataclass
 class CurriculumStage(Stage):
     "`settings` is the estimator. `descriptors` is empty, and `labels` None, when they are not used."
@@ -43,12 +43,10 @@ class CurriculumStage(Stage):
             rows = shuffled(np.flatnonzero(self.data.views.present[:, view]))
             prior.start_from(self.data.view(view, rows[: max(len(prior.points), 1)]))
 
-    def batches(self, progress: float) -> list[np.ndarray]:
+    def batches(self, epoch: int) -> list[np.ndarray]:
         labelled = self.rows[:0] if self.labels is None else np.flatnonzero((self.labels == 1).any(axis=1))
-        if self.settings.partners and round(progress * self.epochs) in link_epochs(
-            self.epochs, len(self.rows) / self.batch_size
-        ):
-            self.memory = link_rows(self.network, self.data, self.descriptors, progress)
+        if self.settings.partners and epoch in link_epochs(self.epochs, len(self.rows) / self.batch_size):
+            self.memory = link_rows(self.network, self.data, self.descriptors, epoch / self.epochs)
         return partner_batches(self.rows, self.batch_size, self.memory, labelled)
 
     def losses(self, rows: np.ndarray, progress: float) -> Losses:

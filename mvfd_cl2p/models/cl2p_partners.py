@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['describe_rows', 'link_epochs', 'link_rows', 'partner_batches']
 
-# %% ../../nbs/models/cl2p_partners.ipynb #6a46a671
+# %% ../../nbs/models/cl2p_partners.ipynb #3c3d51a2
 import math
 
 import numpy as np
@@ -20,7 +20,7 @@ from ..data.arrays import row_blocks
 from .cl2p_network import CL2PNetwork
 from ..training.batches import Batches, even_parts, shuffled
 
-# %% ../../nbs/models/cl2p_partners.ipynb #5eb7fc7c
+# %% ../../nbs/models/cl2p_partners.ipynb #a6f65b7e
 def describe_rows(batches: Batches, size: int) -> Tensor:
     "A unit vector for each view of each row: rows x views x size, 0 where the view is missing."
     points = torch.zeros(*batches.views.present.shape, size)
@@ -37,19 +37,17 @@ def describe_rows(batches: Batches, size: int) -> Tensor:
             points[block, view, : projected.shape[1]] = projected
     return points.to(batches.device)
 
-# %% ../../nbs/models/cl2p_partners.ipynb #f070da60
+# %% ../../nbs/models/cl2p_partners.ipynb #b610360c
 def link_epochs(epochs: int, steps_an_epoch: float) -> tuple[int, int]:
     "The epochs before which rows are linked: after 150 steps or 30% of training if that is sooner, and half way."
     return min(math.ceil(150 / steps_an_epoch), int(0.3 * epochs)), epochs // 2
 
-# %% ../../nbs/models/cl2p_partners.ipynb #5b2ec2ca
+# %% ../../nbs/models/cl2p_partners.ipynb #c30510c2
 @torch.no_grad()
 def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progress: float) -> dict[str, Tensor]:
     "Each row's five `neighbours`, the `steps` of a walk, and the `softness` that multiplies the temperature."
-    codes, descriptors = (
-        torch.cat([network.consistent(batch)[0].mean for batch in batches.in_order()]).cpu(),
-        descriptors.cpu(),
-    )
+    codes = torch.cat([network.consistent(batch)[0].mean for batch in batches.in_order()]).cpu()
+    descriptors = descriptors.cpu()
     sample = torch.randperm(len(codes))[:4096]
     alike = agreement(codes[sample], descriptors[sample], torch.tensor(batches.views.present)[sample])
     points = torch.cat([(0.3 + alike) * F.normalize(descriptors.flatten(1)), F.normalize(codes - codes.mean(0))], 1)
@@ -59,7 +57,7 @@ def link_rows(network: CL2PNetwork, batches: Batches, descriptors: Tensor, progr
         "softness": torch.tensor(1 + 4.5 * alike * progress),
     }
 
-# %% ../../nbs/models/cl2p_partners.ipynb #f7907f8f
+# %% ../../nbs/models/cl2p_partners.ipynb #fc1a8a03
 def partner_batches(
     rows: np.ndarray, batch_size: int, links: dict[str, Tensor], labelled: np.ndarray
 ) -> list[np.ndarray]:

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['PAPER', 'hold_out', 'MVFD']
 
-# %% ../../nbs/models/mvfd.ipynb #7f55c2ec
+# %% ../../nbs/models/mvfd.ipynb #a99e827e
 import math
 import os
 from collections.abc import Mapping
@@ -28,7 +28,7 @@ from .neural import POSITIVE, SHARE, SIZE, SWITCH, WEIGHT, NeuralEstimator, Rule
 from ..training.batches import Batches
 from ..training.stage import Stage
 
-# %% ../../nbs/models/mvfd.ipynb #ebce7b49
+# %% ../../nbs/models/mvfd.ipynb #29fcc37d
 PAPER: dict[str, Any] = {
     "prediction_weight": 0.5,
     "contrast_weight": 0.05,
@@ -52,7 +52,7 @@ def hold_out(views: Views, labels: np.ndarray, fraction: float, seed: int) -> np
     labelled = ~np.isnan(labels).all(axis=1)
     return np.sort(free[labelled[free]][: int(fraction * labelled.sum())])
 
-# %% ../../nbs/models/mvfd.ipynb #affaf6d3
+# %% ../../nbs/models/mvfd.ipynb #248c41be
 @dataclass(kw_only=True, eq=False, repr=False)
 class MVFD(NeuralEstimator, ViewClassifier):
     "Multi-view factorising and disentangling: a classifier for incomplete views and labels."
@@ -152,11 +152,8 @@ class MVFD(NeuralEstimator, ViewClassifier):
         for branch in (network.consistent, network.specific):
             branch.classifier.bias.data.copy_(shares.log() if exclusive else shares.logit())
         epochs = self.epochs or max(24, math.ceil(60 / math.ceil(len(rows) / self.batch_size)))
-        size, rate, task = (
-            self.batch_size,
-            self.learning_rate,
-            (Objective(network, batches, labels, exclusive, self), validation),
-        )
+        size, rate = self.batch_size, self.learning_rate
+        task = Objective(network, batches, labels, exclusive, self), validation
         if not self.two_stage:
             return [JointStage("joint", [network], rows, epochs, size, rate, *task)]
         specific_epochs = self.specific_epochs or math.ceil(epochs / 6)

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['annealed_rate', 'Loop']
 
-# %% ../../nbs/training/loop.ipynb #3d19735a
+# %% ../../nbs/training/loop.ipynb #1dadeb15
 import math
 import warnings
 from collections import Counter
@@ -23,14 +23,14 @@ from .progress import Progress
 from .stage import Stage
 from .storage import under_prefix, with_prefix
 
-# %% ../../nbs/training/loop.ipynb #06a4b215
+# %% ../../nbs/training/loop.ipynb #03c47c4b
 def annealed_rate(progress: float) -> float:
     "The share of the full learning rate to use at this point of a stage."
     if progress < 0.1:
         return 0.04 + 0.96 * progress / 0.1
     return (1 + math.cos(math.pi * (progress - 0.1) / 0.9)) / 2
 
-# %% ../../nbs/training/loop.ipynb #46829c26
+# %% ../../nbs/training/loop.ipynb #95a4cbc3
 @dataclass
 class Loop:
     "Trains `network`, which is on `device`, and leaves it in evaluation mode."
@@ -92,7 +92,7 @@ class Loop:
                     self.checkpoint.write(tensors, self.progress)
 
     def _train_epoch(self, stage: Stage, optimiser: torch.optim.Optimizer, bar: tqdm) -> dict[str, float]:
-        batches, sums = stage.batches(self.progress.epoch / stage.epochs), Counter[str]()
+        batches, sums = stage.batches(self.progress.epoch), Counter[str]()
         nn.ModuleList(stage.modules).train()
         for step, rows in enumerate(batches):
             progress = (self.progress.epoch + step / len(batches)) / stage.epochs
@@ -126,7 +126,7 @@ class Loop:
         if (observation := stage.observe()) is not None:
             self.progress.observations.append(observation)
 
-# %% ../../nbs/training/loop.ipynb #57a5a59c
+# %% ../../nbs/training/loop.ipynb #09454dbf
 def _moments(optimiser: torch.optim.Optimizer) -> dict[str, Tensor]:
     states = optimiser.state_dict()["state"]
     return {f"{number}/{name}": tensor for number, state in states.items() for name, tensor in state.items()}

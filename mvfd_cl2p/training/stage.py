@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Losses', 'Stage']
 
-# %% ../../nbs/training/stage.ipynb #a8513e2e
+# %% ../../nbs/training/stage.ipynb #6d8fa1f7
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -18,7 +18,7 @@ from torch import Tensor, nn
 
 from .batches import even_parts, shuffled
 
-# %% ../../nbs/training/stage.ipynb #8a7d2aed
+# %% ../../nbs/training/stage.ipynb #58aea0e1
 @dataclass
 class Losses:
     "Named loss terms with their weights. `notes` are other numbers for the history."
@@ -46,7 +46,7 @@ class Losses:
             )
         return values | self.notes
 
-# %% ../../nbs/training/stage.ipynb #8e2be6e6
+# %% ../../nbs/training/stage.ipynb #792345e0
 @dataclass
 class Stage(ABC):
     "Trains `modules` on `rows`. The rest of the network is frozen, and in evaluation mode."
@@ -63,8 +63,8 @@ class Stage(ABC):
     def losses(self, rows: np.ndarray, progress: float) -> Losses:
         "The loss on a batch of rows, when the share `progress` of the stage is done."
 
-    def batches(self, progress: float) -> list[np.ndarray]:
-        "The batches of an epoch that starts when the share `progress` of the stage is done."
+    def batches(self, epoch: int) -> list[np.ndarray]:
+        "The batches of the stage's epoch number `epoch`, counted from 0."
         return even_parts(shuffled(self.rows), self.batch_size)
 
     def start(self) -> None:
