@@ -31,7 +31,8 @@ ADDED: dict[str, dict[str, Any]] = {
     "CL2P": _SHARED
     | _PARTNERS
     | _GRAPH
-    | {"paced_additions": False, "validation_fraction": 0.0, "n_sampled_rows": None, "n_clusters": None},
+    | {"paced_additions": False, "validation_fraction": 0.0}
+    | dict.fromkeys(["n_sampled_rows", "n_clusters", "row_budget"]),
     "BetaVAE": {"encoders": None, "root_power": 0.375},
 }
 

@@ -96,9 +96,9 @@ def large_batch(rows: int) -> int:
     return 256 if rows < 200_000 else 1024
 
 
-def epochs_for(rows: int, pace: int = 1500) -> int:
-    "The default number of epochs: fewer as the rows grow."
-    return int(np.clip(pace / math.sqrt(rows), 3, 100))
+def epochs_for(rows: int, pace: int = 1500, row_budget: int | None = None) -> int:
+    "The default number of epochs: fewer as the rows grow, and within `row_budget` rows in all if three epochs are."
+    return int(np.clip(min(pace / math.sqrt(rows), (row_budget or math.inf) / rows), 3, 100))
 
 # %% ../../nbs/models/neural.ipynb #07210a40
 class NeuralEstimator(NeuralSettings):

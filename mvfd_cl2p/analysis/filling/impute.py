@@ -17,6 +17,7 @@ import pandas as pd
 from sklearn.base import clone
 from tqdm.auto import tqdm
 
+from ..evaluating.methods import fresh_copy
 from .errors import TRIALS, error_sums, numbers_and_choices, trials, whole_columns
 from ..findings import Findings, Section
 from ..naming import listed
@@ -110,14 +111,15 @@ def _errors(sums: list[dict[str, Any]], names: list[str]) -> pd.DataFrame:
 def impute(views: Any, model: Any = None, *, random_state: int = 0, verbose: bool = True) -> Filling:
     """`views` with their missing views and gaps filled, and each view's error on held-out values.
 
-    `model` has the settings to use, by default `CL2P()`. Copies of it are fitted on `views`.
+    `model` has the settings to use, by default `CL2P()`. Copies of it are fitted on `views`, and keep no checkpoints.
     """
     views, sums = as_views(views), list[dict[str, Any]]()
     model = CL2P(random_state=random_state, verbose=False) if model is None else model
     if not callable(getattr(model, "impute", None)):
         raise ValueError(f"A {type(model).__name__} cannot fill views. Use CL2P.")
+    model = fresh_copy(model, random_state, verbose)
     if type(model) is CL2P and model.n_reference_rows and all(array.ndim == 2 for array in views.arrays):
-        model = clone(model).set_params(epochs=1)
+        model.set_params(epochs=1)
     count = min(TRIALS, math.ceil(2000 / len(views)))
     with tqdm(total=count + 1, desc="impute", unit="fit", disable=not verbose, leave=False) as progress:
         filled = clone(model).fit(views).impute(views)

@@ -40,7 +40,7 @@ class CL2P(CL2PClusters):
     def stages(self, data: TrainingSet) -> list[Stage]:
         "The one stage, 'curriculum'."
         settings = self.resolved()
-        epochs = self.epochs or epochs_for(len(data.rows), 1000 if settings.graph_weight else 1500)
+        epochs = self.epochs or epochs_for(len(data.rows), 1000 if settings.graph_weight else 1500, self.row_budget)
         stage = GuidedStage("curriculum", equation_14(settings) + additions(settings), epochs=epochs)
         if (self.partners and settings.contrast_weight) or self.descriptor_weight:
             stage.descriptors = Descriptors(data.batches, self.specific_size)

@@ -46,6 +46,7 @@ PAPER: dict[str, Any] = {
     "n_components": None,
     "n_reference_rows": 0,
     "epochs": 200,
+    "row_budget": None,
     "batch_size": 128,
     "learning_rate": 1e-4,
     "weight_decay": 1e-4,
@@ -119,6 +120,11 @@ class CL2PSettings(NeuralEncoder):
     )
     validation_fraction: Any = setting(
         "auto", SHARE, "The share of the rows that have a view held out to stop by. 0 runs every epoch."
+    )
+    row_budget: int | None = setting(
+        200_000,
+        or_none(SIZE),
+        "With epochs=None, the most rows that all the epochs add up to, though three always run. None is no limit.",
     )
     n_sampled_rows: int | None = setting(
         48,
