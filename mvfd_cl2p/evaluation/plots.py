@@ -41,8 +41,8 @@ def plot_history(history: pd.DataFrame) -> Any:
     "A panel for each column of a model's `history_`, with a line for each stage."
     history = history.reset_index(drop=True)
     terms = history.drop(columns=["stage", "epoch"]).dropna(axis=1, how="all")
-    columns = min(terms.shape[1], 3)
-    panels = new_axes(math.ceil(terms.shape[1] / columns), columns, size=(1.9, 1.7), squeeze=False).ravel()
+    columns = min(terms.shape[1], 4)
+    panels = new_axes(math.ceil(terms.shape[1] / columns), columns, size=(2.4, 1.9), squeeze=False).ravel()
     stages = history.groupby("stage", sort=False).groups
     for axes, (name, values) in zip(panels, terms.items()):
         lines = [axes.plot(rows + 1, values[rows], marker=".", markersize=3)[0] for rows in stages.values()]

@@ -114,7 +114,7 @@ def impute(views: Any, model: Any = None, *, random_state: int = 0, verbose: boo
     `model` has the settings to use, by default `CL2P()`. Copies of it are fitted on `views`, and keep no checkpoints.
     """
     views, sums = as_views(views), list[dict[str, Any]]()
-    model = CL2P(random_state=random_state, verbose=False) if model is None else model
+    model = CL2P(verbose=False) if model is None else model
     if not callable(getattr(model, "impute", None)):
         raise ValueError(f"A {type(model).__name__} cannot fill views. Use CL2P.")
     model = fresh_copy(model, random_state, verbose)
