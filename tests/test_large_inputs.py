@@ -58,12 +58,24 @@ def test_a_huge_sparse_view_is_learned_and_never_made_dense(name, tmp_path):
     np.testing.assert_allclose(output(mv.load_model(tmp_path / "model", "cpu"), [words[:5]]), result[:5], atol=1e-4)
 
 
-def test_mvfd_cuts_a_huge_view_by_itself_and_leaves_a_narrow_one():
-    words, topics = documents(2000, 10_000)
+@pytest.mark.parametrize(
+    "rows, columns, expected", [(2000, 10_000, 512), (2000, 3000, 128), (9999, 2000, 128), (10_000, 2000, 1001)]
+)
+def test_mvfd_cuts_a_wide_view_by_its_size_and_leaves_a_narrow_one(rows, columns, expected):
+    words, topics = documents(rows, columns)
     model = make("mvfd", epochs=1, batch_size=500, calibrate=False, refit=False).fit(
-        [words, np.random.default_rng(0).normal(size=(2000, 3))], topics
+        [words, np.random.default_rng(0).normal(size=(rows, 3))], topics
     )
-    assert model.shapes_ == [(512,), (3,)]
+    assert model.shapes_ == [(expected,), (3,)]
+
+
+@pytest.mark.parametrize("labels, code_size", [(128, 128), (129, 256)])
+def test_mvfd_widens_its_code_for_many_labels(labels, code_size, tmp_path):
+    random = np.random.default_rng(0)
+    views = [random.normal(size=(40, 5))]
+    model = mv.MVFD(epochs=1, calibrate=False, refit=False, verbose=False).fit(views, random.random((40, labels)) < 0.5)
+    model.save(tmp_path / "model")
+    assert mv.load_model(tmp_path / "model", "cpu").transform(views).shape == (40, code_size)
 
 
 @pytest.mark.parametrize("name", METHODS)

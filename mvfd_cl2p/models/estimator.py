@@ -17,6 +17,7 @@ import numpy as np
 import torch
 from sklearn.utils.validation import check_is_fitted
 
+from ..data.arrays import Array
 from ..data.leaks import check_no_id_columns
 from ..data.readers.reading import describe_reading
 from ..data.views import Views, as_views
@@ -197,10 +198,13 @@ class ViewEstimator(FittedEstimator):
 
     def _fit_scalers(self, views: Views, rows: np.ndarray) -> None:
         self.scalers_: list[Scaler] = fit_scalers(views, self.scaling, rows, self.root_power)
-        if size := getattr(self.resolved(), "n_components", None):
-            with seeded(torch.device("cpu"), self.seed_):
-                parts = zip(self.scalers_, views.arrays, views.present.T)
-                self.scalers_ = [cut_view(scaler, array, np.flatnonzero(has), size) for scaler, array, has in parts]
+        size = getattr(self.resolved(), "n_components", None)
+        with seeded(torch.device("cpu"), self.seed_):
+            parts = zip(self.scalers_, views.arrays, views.present.T)
+            self.scalers_ = [self._cut(scaler, array, np.flatnonzero(has), size) for scaler, array, has in parts]
+
+    def _cut(self, scaler: Scaler, array: Array, rows: np.ndarray, size: int | None) -> Scaler:
+        return cut_view(scaler, array, rows, size) if size else scaler
 
     def _training_set(self, views: Views, labels: Any) -> TrainingSet:
         return TrainingSet(Batches(views, self.scalers_, self._device()), np.arange(len(views)), labels)
