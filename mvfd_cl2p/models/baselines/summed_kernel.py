@@ -12,11 +12,10 @@ import numpy as np
 import torch
 from scipy.optimize import minimize
 from scipy.special import expit, softmax
-from sklearn.metrics.pairwise import rbf_kernel
 
 from ...data.views import Views
 from ...features.unit_views import fit_unit_scales, unit_points
-from .classifiers import PENALTY, Baseline
+from .classifiers import PENALTY, Baseline, rbf
 from .unit_length import Unscaled
 from ..classifier import regression_targets
 from ...training.packing import storable
@@ -78,7 +77,7 @@ class SummedKernelRidge(Unscaled, Baseline):  # type: ignore[misc]
         total = np.zeros((len(present), len(self.present_)), np.float32)
         for view, (support, column_means) in self.support_.items():
             if (has := present[:, view]).any():
-                kernel = rbf_kernel(points[view][has], support, gamma=0.5) - column_means
+                kernel = rbf(points[view][has], support, 2) - column_means
                 total[np.ix_(has, self.present_[:, view])] += kernel - kernel.mean(axis=1, keepdims=True)
         return total
 
@@ -87,7 +86,7 @@ class SummedKernelRidge(Unscaled, Baseline):  # type: ignore[misc]
             raise ValueError(f"SummedKernelRidge takes at most 20,000 labelled rows, not {labelled.sum():,}.")
         points, self.present_ = [rows[labelled] for rows in inputs[0]], inputs[1][labelled]
         seen = {view: points[view][has] for view, has in enumerate(self.present_.T) if has.any()}
-        self.support_ = {view: (rows, rbf_kernel(rows, gamma=0.5).mean(axis=0)) for view, rows in seen.items()}
+        self.support_ = {view: (rows, rbf(rows, rows, 2).mean(axis=0)) for view, rows in seen.items()}
         kernel, targets = self._kernel(points, self.present_), regression_targets(labels[labelled], self.frequencies_)
         size, means = max(kernel.diagonal().mean(), 1e-6), targets.mean(axis=0)
         centred = (targets - means).astype(np.float32)

@@ -9,6 +9,7 @@ __all__ = ['MeanFilledTrees']
 from typing import Any
 
 import numpy as np
+import torch
 from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.impute import SimpleImputer
 
@@ -37,9 +38,12 @@ class MeanFilledTrees(Unscaled, Baseline):  # type: ignore[misc]
     def _solve(self, inputs: Any, labels: np.ndarray, penalties: list[float]) -> list[Any]:
         labelled = ~np.isnan(labels).all(axis=1)
         targets = regression_targets(labels[labelled], self.frequencies_)
-        forest = ExtraTreesRegressor(self.n_trees, max_features="sqrt", random_state=self.random_state)
+        forest = ExtraTreesRegressor(
+            self.n_trees, max_features="sqrt", n_jobs=torch.get_num_threads(), random_state=self.random_state
+        )
         filler = SimpleImputer(keep_empty_features=True)
-        forest.fit(filler.fit_transform(inputs[labelled]), targets if targets.shape[1] > 1 else targets[:, 0])
+        filled = np.asfortranarray(filler.fit_transform(inputs[labelled]))  # a split reads a column at a time
+        forest.fit(filled, targets if targets.shape[1] > 1 else targets[:, 0])
         self.means_, trees = filler.statistics_, (tree.tree_ for tree in forest.estimators_)
         return [[(t.feature, t.threshold, t.children_left, t.children_right, t.value[..., 0]) for t in trees]]
 
