@@ -126,6 +126,7 @@ website:
           - results/benchmark.ipynb
       - guides/defaults.ipynb
       - guides/departures.ipynb
+      - guides/settings.ipynb
       - guides/reference.ipynb
       - guides/extending.ipynb
       - section: The rest of the library

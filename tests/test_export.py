@@ -106,13 +106,14 @@ def test_requirements_are_what_the_package_imports():
     assert imported == set(re.findall(r"(\S+)>=", required))
 
 
-def test_saved_reference_is_current():
+@pytest.mark.parametrize("page", ["reference", "settings"])
+def test_saved_reference_is_current(page):
     def shown(notebook):
         return [output.data["text/markdown"] for cell in notebook.cells for output in cell.get("outputs", [])]
 
-    notebook = nbformat.read(ROOT / "nbs/guides/reference.ipynb", as_version=4)
+    notebook = nbformat.read(ROOT / f"nbs/guides/{page}.ipynb", as_version=4)
     saved = shown(notebook)
-    assert saved == shown(NotebookClient(notebook).execute()), "Run nbs/guides/reference.ipynb, and save it."
+    assert saved == shown(NotebookClient(notebook).execute()), f"Run nbs/guides/{page}.ipynb, and save it."
 
 
 def test_staging_translates_directives_and_links(project):

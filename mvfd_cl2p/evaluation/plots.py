@@ -27,9 +27,10 @@ def plain(name: Any) -> str:
     return str(name).replace("$", r"\$")
 
 
-def add_legend(axes: Any, handles: Sequence[Any], names: Iterable[Any]) -> None:
-    "Name the `handles` to the right of the figure."
-    axes.figure.legend(handles, [plain(name) for name in names], loc="outside right upper", frameon=False)
+def add_legend(axes: Any, handles: Sequence[Any], names: Iterable[Any], columns: int | None = None) -> None:
+    "Name the `handles` to the right of the figure, or above it in so many `columns`."
+    place = "outside upper center" if columns else "outside right upper"
+    axes.figure.legend(handles, [plain(name) for name in names], loc=place, ncols=columns or 1, frameon=False)
 
 
 def _styles(variants: Sequence[str]) -> Iterable[tuple[str, str]]:
@@ -41,8 +42,8 @@ def plot_history(history: pd.DataFrame) -> Any:
     "A panel for each column of a model's `history_`, with a line for each stage."
     history = history.reset_index(drop=True)
     terms = history.drop(columns=["stage", "epoch"]).dropna(axis=1, how="all")
-    columns = min(terms.shape[1], 4)
-    panels = new_axes(math.ceil(terms.shape[1] / columns), columns, size=(2.4, 1.9), squeeze=False).ravel()
+    columns = min(terms.shape[1], 3)
+    panels = new_axes(math.ceil(terms.shape[1] / columns), columns, size=(2, 1.7), squeeze=False).ravel()
     stages = history.groupby("stage", sort=False).groups
     for axes, (name, values) in zip(panels, terms.items()):
         lines = [axes.plot(rows + 1, values[rows], marker=".", markersize=3)[0] for rows in stages.values()]
@@ -51,7 +52,7 @@ def plot_history(history: pd.DataFrame) -> Any:
     for axes in panels[terms.shape[1] :]:
         axes.remove()
     if len(stages) > 1:
-        add_legend(panels[0], lines, [f"stage {stage}" for stage in stages])
+        add_legend(panels[0], lines, [f"stage {stage}" for stage in stages], columns=columns)
     return panels[: terms.shape[1]]
 
 # %% ../../nbs/evaluation/plots.ipynb #285e71a7
