@@ -2824,6 +2824,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'mvfd_cl2p/models/encoder.py')},
             'mvfd_cl2p.models.estimator': { 'mvfd_cl2p.models.estimator.EstimatorSettings': ( 'models/estimator.html#estimatorsettings',
                                                                                               'mvfd_cl2p/models/estimator.py'),
+                                            'mvfd_cl2p.models.estimator.EstimatorSettings._suited': ( 'models/estimator.html#estimatorsettings._suited',
+                                                                                                      'mvfd_cl2p/models/estimator.py'),
                                             'mvfd_cl2p.models.estimator.EstimatorSettings.resolved': ( 'models/estimator.html#estimatorsettings.resolved',
                                                                                                        'mvfd_cl2p/models/estimator.py'),
                                             'mvfd_cl2p.models.estimator.EstimatorSettings.suited': ( 'models/estimator.html#estimatorsettings.suited',

@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from tiny import METHODS, WITH_PAPER, assert_same, make, output, study
 
 import mvfd_cl2p as mv
+from mvfd_cl2p.models.mvfd.settings import FOR_NARROW_VIEWS
 from mvfd_cl2p.training import storage
 
 IN_A_NEW_PROCESS = """
@@ -152,3 +153,15 @@ def test_a_model_is_not_saved_with_settings_that_would_not_open(name, tmp_path):
     with pytest.raises(ValueError, match="changed since the fit"):
         model.save(tmp_path / "model")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_model_keeps_its_sizes_when_the_defaults_change(tmp_path, monkeypatch):
+    views, labels = study()
+    model = mv.MVFD(epochs=1, refit=False, random_state=0, verbose=False).fit(views, labels)
+    model.save(tmp_path / "model")
+    expected = output(model, views)
+    monkeypatch.setitem(FOR_NARROW_VIEWS, "width", 8)
+    mv.load_model(tmp_path / "model", "cpu").save(tmp_path / "again")
+    loaded = mv.load_model(tmp_path / "again", "cpu")
+    assert_same(output(loaded, views), expected)
+    assert loaded.fit(views, labels).resolved().width == 8

@@ -70,8 +70,12 @@ class EstimatorSettings(Configurable):
 
     def resolved(self) -> Any:
         "The settings as attributes, with each 'auto' that `suited` knows replaced."
-        chosen = {name: value for name, value in self.suited().items() if getattr(self, name) == "auto"}
+        chosen = {name: value for name, value in self._suited().items() if getattr(self, name) == "auto"}
         return SimpleNamespace(**{name: getattr(self, name) for name in self.declared} | chosen)
+
+    def _suited(self) -> dict[str, Any]:
+        "A loaded model keeps the values of its fit, so that new defaults cannot change its network."
+        return vars(self).get("suited_") or self.suited()
 
 # %% ../../nbs/models/estimator.ipynb #0678239f
 class FittedEstimator(EstimatorSettings):
@@ -135,7 +139,8 @@ class FittedEstimator(EstimatorSettings):
         return [name for name in vars(self) if name.endswith("_") and name not in self.declared]
 
     def _state(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name in self._learned() and name[0] != "_"}
+        learned = {name: value for name, value in vars(self).items() if name in self._learned() and name[0] != "_"}
+        return learned | ({"suited_": suited} if (suited := self._suited()) else {})
 
     def _restore(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
